@@ -37,7 +37,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['{apps,packages}/*/src/**/*.ts'],
+    files: ['{apps,packages}/**/src/**/*.ts'],
     ignores: TESTS,
     plugins: { '@nx': nx },
     rules: {

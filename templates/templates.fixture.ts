@@ -1,5 +1,5 @@
 import { readConfiguration } from '@kube-usher/config';
-import { compileInjector } from '@kube-usher/injection';
+import { compileInjector } from '@kube-usher/kind-sidecar';
 import { contextFor, reviewFor } from '@kube-usher/testing';
 
 export const injector = compileInjector(readConfiguration('templates'));

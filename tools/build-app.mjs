@@ -5,7 +5,7 @@ import { cp, rm } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { smallMemory } from './small-memory.mjs';
 
-const WORKER = fileURLToPath(new URL('../packages/wapc/src/wapc-worker.ts', import.meta.url));
+const WORKER = fileURLToPath(new URL('../packages/languages/wapc/src/wapc-worker.ts', import.meta.url));
 
 /** The folders at the top of the repository that an app reads when it runs. */
 const ASSETS = { 'apps/cli': ['schemas', 'templates'] };

@@ -1,11 +1,11 @@
 // The engines alone, as a program that imports them would run them, beside `JSON.parse` of the same reviews. Also how
 // long each server takes to start.
 import { parseReview, toJson } from '@kube-usher/admission-types';
-import { compileDefaults } from '@kube-usher/defaulting';
+import { compileDefaults } from '@kube-usher/kind-defaults';
 import { configurationFrom, type Configuration, type Engine } from '@kube-usher/documents';
-import { compileInjector, INJECTION_LABELS } from '@kube-usher/injection';
+import { compileInjector, INJECTION_LABELS } from '@kube-usher/kind-sidecar';
 import { contextFor } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/validation';
+import { compileValidator } from '@kube-usher/kind-policy';
 import { median } from './load.ts';
 import { SCENARIOS } from './scenarios.ts';
 import type { App } from './servers.ts';

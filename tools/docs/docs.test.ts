@@ -5,7 +5,13 @@ import { existsSync, globSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import ts from 'typescript';
 
-const PAGES = globSync(['*.md', 'docs/*.md', '{packages,examples}/*/README.md', 'templates/README.md']).sort();
+const PAGES = globSync([
+  '*.md',
+  'docs/*.md',
+  '{packages,examples}/*/README.md',
+  'packages/*/*/README.md',
+  'templates/README.md',
+]).sort();
 const read = (page) => readFileSync(page, 'utf8');
 const FENCED = /^```(\w*)\n([^]*?)^```$/gm;
 const blocksOf = (page, language) =>

@@ -1,8 +1,8 @@
-import { kindSchema as defaultsKind } from '@kube-usher/defaulting';
+import { kindSchema as defaultsKind } from '@kube-usher/kind-defaults';
 import { API_VERSION, type KindSchema } from '@kube-usher/documents';
-import { sidecarKind } from '@kube-usher/injection';
-import { kindSchema as moduleKind } from '@kube-usher/modules';
-import { exceptionSchema, policySchema } from '@kube-usher/validation';
+import { sidecarKind } from '@kube-usher/kind-sidecar';
+import { kindSchema as moduleKind } from '@kube-usher/kind-module';
+import { exceptionSchema, policySchema } from '@kube-usher/kind-policy';
 import * as z from 'zod';
 
 /** The draft that editors support best. */

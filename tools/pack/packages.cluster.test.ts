@@ -100,7 +100,7 @@ describe('installed in an empty folder, as the guide says', () => {
     const main = folder.write(
       'team/modules.js',
       `
-      import { compileDefaults } from '@kube-usher/defaulting';
+      import { compileDefaults } from '@kube-usher/kind-defaults';
       import { withMutatingModules } from '@kube-usher/modules';
       import { runWebhook } from '@kube-usher/webhook';
       const load = (configuration) => withMutatingModules(compileDefaults(configuration), configuration);

@@ -1,6 +1,6 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import type { Configuration, SourceDocument } from '@kube-usher/documents';
-import { groupPods, type Finding, type IdleException, type PodGroup } from '@kube-usher/inspection';
+import { groupPods, type Finding, type IdleException, type PodGroup } from '@kube-usher/audit';
 import { titleOf } from './manifests.ts';
 import { jsonReport, tableReport, type Report } from './report.ts';
 import { sarifLog } from './sarif.ts';

@@ -2,7 +2,7 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { ApiError, collectionPath, connectAsUser, discover, listPages } from '@kube-usher/cluster';
 import type { Api, ApiResource, WebhookConfiguration, WebhookEntry } from '@kube-usher/cluster';
-import { isMadeByWorkload } from '@kube-usher/inspection';
+import { isMadeByWorkload } from '@kube-usher/audit';
 import { resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
 import {
   INVENTORY_KINDS,

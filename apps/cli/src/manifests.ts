@@ -1,8 +1,14 @@
-import type { KubernetesObject } from '@kube-usher/admission-types';
-import { causeOf, decodeText, listDocumentFiles } from '@kube-usher/config';
-import { DocumentError, errorAt, flattenList, parseDocuments } from '@kube-usher/documents';
-import type { Path, SourceDocument } from '@kube-usher/documents';
-import { getField, isObject } from '@kube-usher/patch-builder';
+import { getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
+import { causeOf, listDocumentFiles } from '@kube-usher/config';
+import {
+  decodeText,
+  DocumentError,
+  errorAt,
+  flattenList,
+  parseDocuments,
+  type Path,
+  type SourceDocument,
+} from '@kube-usher/documents';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import type { Terminal } from './terminal.ts';
 

@@ -1,9 +1,15 @@
 import { API_GROUP } from '@kube-usher/documents';
-import { INJECTION_LABELS } from '@kube-usher/injection';
-import { podTemplateOf } from '@kube-usher/kubernetes';
+import { INJECTION_LABELS } from '@kube-usher/kind-sidecar';
+import { isNamespace, podTemplateOf } from '@kube-usher/kubernetes';
 import { compileSelector } from '@kube-usher/rule-matching';
-import { isNamespace, namespaceIn, strayFieldsIn } from '@kube-usher/simulation';
-import type { Admission, Engines, Inventory, Selectors } from '@kube-usher/simulation';
+import {
+  namespaceIn,
+  strayFieldsIn,
+  type Admission,
+  type Engines,
+  type Inventory,
+  type Selectors,
+} from '@kube-usher/simulation';
 import { titleOf } from './manifests.ts';
 
 export interface Knowledge {

@@ -2,19 +2,22 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { readConfiguration } from '@kube-usher/config';
 import type { Configuration } from '@kube-usher/documents';
-import { withMutatingModules, withValidatingModules } from '@kube-usher/modules';
-import { chartSelectors, compileMutators, createInventory, createSimulator } from '@kube-usher/simulation';
-import { isNamespace } from '@kube-usher/simulation';
-import type {
-  Admission,
-  AdmitOptions,
-  Engines,
-  Inventory,
-  Selectors,
-  Simulator,
-  WebhookName,
+import { withMutatingModules, withValidatingModules } from '@kube-usher/kind-module';
+import { compileValidator, type Validator } from '@kube-usher/kind-policy';
+import { isNamespace } from '@kube-usher/kubernetes';
+import {
+  chartSelectors,
+  compileMutators,
+  createInventory,
+  createSimulator,
+  type Admission,
+  type AdmitOptions,
+  type Engines,
+  type Inventory,
+  type Selectors,
+  type Simulator,
+  type WebhookName,
 } from '@kube-usher/simulation';
-import { compileValidator, type Validator } from '@kube-usher/validation';
 import type { Cluster } from './cluster.ts';
 import { titleOf } from './manifests.ts';
 import { compileNotes } from './notes.ts';

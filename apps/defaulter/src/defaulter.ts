@@ -1,5 +1,5 @@
-import { compileDefaults, needsLimitRanges, type DigestLookup, type LimitRange } from '@kube-usher/defaulting';
-import { withMutatingModules } from '@kube-usher/modules';
+import { compileDefaults, needsLimitRanges, type DigestLookup, type LimitRange } from '@kube-usher/kind-defaults';
+import { withMutatingModules } from '@kube-usher/kind-module';
 import { createDigestLookup } from '@kube-usher/registry';
 import type { WebhookDefinition } from '@kube-usher/webhook';
 

@@ -1,7 +1,7 @@
 // The API server is the judge of whether defaults leave a Pod valid.
 import { startControlPlane, webhookConfiguration } from '@kube-usher/testing';
 import fc from 'fast-check';
-import { limitRanges, pods, specs } from '../../../packages/defaulting/src/arbitraries.fixture.ts';
+import { limitRanges, pods, specs } from '../../../packages/kinds/defaults/src/arbitraries.fixture.ts';
 import {
   configurationFolder,
   documentOf,

@@ -1,11 +1,11 @@
-import { compileDefaults } from '@kube-usher/defaulting';
+import { compileDefaults } from '@kube-usher/kind-defaults';
 import { configurationFrom } from '@kube-usher/documents';
-import { compileInjector } from '@kube-usher/injection';
+import { compileInjector } from '@kube-usher/kind-sidecar';
 import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
 import fc from 'fast-check';
-import { pods, specs } from '../../../packages/defaulting/src/arbitraries.fixture.ts';
-import { configurationOf, DIGEST } from '../../../packages/defaulting/src/defaults.fixture.ts';
+import { pods, specs } from '../../../packages/kinds/defaults/src/arbitraries.fixture.ts';
+import { configurationOf, DIGEST } from '../../../packages/kinds/defaults/src/defaults.fixture.ts';
 import { documentOf } from './cluster.fixture.ts';
 
 const RUNS = { seed: 11, numRuns: 500 };

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { compileInjector, INJECTION_LABELS } from '@kube-usher/injection';
+import { compileInjector, INJECTION_LABELS } from '@kube-usher/kind-sidecar';
 import { runWebhook } from '@kube-usher/webhook';
 
 await runWebhook(

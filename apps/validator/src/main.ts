@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { withValidatingModules } from '@kube-usher/modules';
+import { withValidatingModules } from '@kube-usher/kind-module';
 import { withWorkloadWarnings } from '@kube-usher/simulation';
-import { compileValidator } from '@kube-usher/validation';
+import { compileValidator } from '@kube-usher/kind-policy';
 import { runWebhook, type NamespacedCache } from '@kube-usher/webhook';
 
 let limitRanges: NamespacedCache<object> | undefined;

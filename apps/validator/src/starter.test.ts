@@ -1,7 +1,7 @@
 import { configurationFrom } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/validation';
+import { compileValidator } from '@kube-usher/kind-policy';
 import { readdirSync, readFileSync } from 'node:fs';
 
 const FOLDER = 'examples/starter';

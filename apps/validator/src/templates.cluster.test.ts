@@ -2,7 +2,7 @@ import { readConfiguration } from '@kube-usher/config';
 import { parseDocuments } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor, eventually, startControlPlane } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/validation';
+import { compileValidator } from '@kube-usher/kind-policy';
 import { annotationsFor, CHANGED, NAMES, podWith, REQUIRED, review } from '../../../templates/templates.fixture.ts';
 import { document, yamlOf } from './validator.fixture.ts';
 

@@ -6,7 +6,7 @@ import {
   webhookConfiguration,
 } from '@kube-usher/testing';
 import { createSite } from '../../../packages/registry/src/registry.fixture.ts';
-import { meshSidecar } from '../../../packages/validation/src/sidecars.fixture.ts';
+import { meshSidecar } from '../../../packages/kinds/policy/src/sidecars.fixture.ts';
 import { document, startValidator, yamlOf } from './validator.fixture.ts';
 
 const INJECTED = { 'sidecar-injection': 'enabled' };

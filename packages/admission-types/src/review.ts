@@ -113,3 +113,8 @@ export interface AdmissionReview<T = KubernetesObject> {
   readonly request?: AdmissionRequest<T>;
   readonly response?: AdmissionResponse;
 }
+
+/** Whether the request is about a Namespace. It then carries that Namespace's name, though it is cluster-scoped. */
+export function isNamespaceRequest({ resource }: Pick<AdmissionRequest, 'resource'>): boolean {
+  return resource.resource === 'namespaces' && resource.group === '';
+}

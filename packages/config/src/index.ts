@@ -1,3 +1,3 @@
 export { causeOf, LIMITS, listDocumentFiles } from './files.ts';
-export { decodeText, readConfiguration } from './snapshot.ts';
+export { readConfiguration } from './snapshot.ts';
 export { watchConfiguration, type WatchOptions } from './watch.ts';

@@ -1,4 +1,4 @@
-import { getField, isObject, setField, type JsonObject } from '@kube-usher/patch-builder';
+import { getField, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
 import * as z from 'zod';
 import { DocumentError, problemAt, type Path, type SourceDocument } from './document.ts';
 import { suggest } from './suggest.ts';

@@ -1,4 +1,4 @@
-import { getField, isObject } from '@kube-usher/patch-builder';
+import { getField, isObject } from '@kube-usher/admission-types';
 import * as z from 'zod';
 import { checkDocument } from './check.ts';
 import { DocumentError, errorAt, type SourceDocument } from './document.ts';

@@ -1,4 +1,5 @@
-import { getField, type Step } from '@kube-usher/patch-builder';
+import { getField } from '@kube-usher/admission-types';
+import type { PathStep } from '@kube-usher/patch-builder';
 
 export type Path = readonly (string | number)[];
 
@@ -40,7 +41,7 @@ export function errorAt(document: SourceDocument, path: Path, message: string): 
 }
 
 /** A path as people write it: `spec.containers[0].image`, `spec.containers[app]`, `metadata.labels["a.io/tier"]`. */
-export function formatPath(path: readonly Step[]): string {
+export function formatPath(path: readonly PathStep[]): string {
   const steps = path.map((step) => {
     if (typeof step === 'object') return `[${step.key}]`;
     return typeof step === 'string' && /^[A-Za-z_][\w-]*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;

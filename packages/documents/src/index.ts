@@ -6,4 +6,5 @@ export * from './match.ts';
 export * from './names.ts';
 export { toYaml } from './quick-yaml.ts';
 export { closeMatch, suggest } from './suggest.ts';
+export { decodeText } from './text.ts';
 export * from './yaml.ts';

@@ -1,6 +1,5 @@
 // js-yaml reads eight times as fast as the `yaml` library, and writes three times as fast. It keeps no positions.
-import { MAX_NESTING } from '@kube-usher/admission-types';
-import { setField, type JsonObject } from '@kube-usher/patch-builder';
+import { MAX_NESTING, setField, type JsonObject } from '@kube-usher/admission-types';
 import {
   defineMappingTag,
   defineScalarTag,

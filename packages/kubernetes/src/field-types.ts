@@ -1,4 +1,4 @@
-import { getField, isObject, setField, type JsonObject } from '@kube-usher/patch-builder';
+import { getField, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
 import { POD_FIELDS } from './pod-fields.generated.ts';
 import { isQuantity } from './quantity.ts';
 

@@ -1,5 +1,5 @@
 // Values that decode, and that the API server then refuses in every Pod. Only rules that have long stood are here.
-import { getField, isObject } from '@kube-usher/patch-builder';
+import { getField, isObject } from '@kube-usher/admission-types';
 import { elementType, memberType, type FieldType } from './field-types.ts';
 
 /** What is wrong with a value, if anything. */

@@ -1,11 +1,16 @@
 export * from './always-filled.ts';
+export * from './api-defaults.ts';
 export * from './field-types.ts';
 export * from './field-values.ts';
 export * from './image-reference.ts';
 export * from './limit-ranger.ts';
+export * from './pod-defaults.ts';
+export * from './pod-template.ts';
+export * from './pod-total.ts';
 export type * from './pod-types.generated.ts';
 export * from './pod.ts';
 export * from './qos.ts';
+export * from './quantity-format.ts';
 export * from './quantity.ts';
 export * from './request.ts';
 export * from './workload.ts';

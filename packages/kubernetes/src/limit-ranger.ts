@@ -1,4 +1,4 @@
-import { getField } from '@kube-usher/patch-builder';
+import { getField } from '@kube-usher/admission-types';
 import type { Pod } from './pod-types.generated.ts';
 
 export interface LimitRangerFill {

@@ -1,5 +1,4 @@
-import type { AdmissionRequest } from '@kube-usher/admission-types';
-import { getField, isObject } from '@kube-usher/patch-builder';
+import { getField, isObject, type AdmissionRequest } from '@kube-usher/admission-types';
 import type { Container, Pod, PodSpec, VolumeMount } from './pod-types.generated.ts';
 
 /** The lists that hold containers, in the order in which they start. */

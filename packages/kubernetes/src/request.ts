@@ -1,4 +1,9 @@
-import type { AdmissionRequest, GroupVersionResource, KubernetesObject } from '@kube-usher/admission-types';
+import {
+  isNamespaceRequest,
+  type AdmissionRequest,
+  type GroupVersionResource,
+  type KubernetesObject,
+} from '@kube-usher/admission-types';
 import { RESOURCES } from './resources.generated.ts';
 
 export interface ResourceInfo extends GroupVersionResource {
@@ -38,7 +43,6 @@ export function requestFor<T extends KubernetesObject>(
   const { namespaced, ...resource } = resourceOf(object);
   const kind = { group: resource.group, version: resource.version, kind: object.kind ?? '' };
   const { name, namespace = 'default' } = object.metadata ?? {};
-  const isNamespace = resource.group === '' && resource.resource === 'namespaces';
   return {
     uid: '00000000-0000-0000-0000-000000000000',
     kind,
@@ -46,7 +50,7 @@ export function requestFor<T extends KubernetesObject>(
     requestKind: kind,
     requestResource: resource,
     name,
-    namespace: isNamespace ? name : namespaced === false ? undefined : namespace,
+    namespace: isNamespaceRequest({ resource }) ? name : namespaced === false ? undefined : namespace,
     operation: 'CREATE',
     userInfo: { username: 'user', groups: ['system:authenticated'] },
     dryRun: false,

@@ -1,5 +1,4 @@
-import type { KubernetesObject } from '@kube-usher/admission-types';
-import { getField, isObject } from '@kube-usher/patch-builder';
+import { getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
 import type { Pod } from './pod-types.generated.ts';
 import { entriesOf } from './pod.ts';
 

@@ -1,4 +1,4 @@
-import { isObject } from './json.ts';
+import { isObject } from '@kube-usher/admission-types';
 import { mergeKey } from './merge-keys.ts';
 
 /** An index in the old list, and the index of the same entry in the new one. */

@@ -1,6 +1,7 @@
+import { isEqual } from '@kube-usher/admission-types';
 import fc from 'fast-check';
 import { applyPatch as applyWithLibrary } from 'rfc6902';
-import { applyPatch, createPatch, edit, isEqual } from './index.ts';
+import { applyPatch, createPatch, edit } from './index.ts';
 import { applyStrictly } from './strict-apply.fixture.ts';
 
 const named = (...names) => names.map((name) => ({ name }));

@@ -1,7 +1,6 @@
-import type { PatchOperation } from '@kube-usher/admission-types';
+import { getField, isEqual, isObject, type JsonObject, type PatchOperation } from '@kube-usher/admission-types';
 import { escapePathComponent } from 'fast-json-patch';
 import { align, type Pair } from './align.ts';
-import { getField, isEqual, isObject, type JsonObject } from './json.ts';
 import { isKeyedList } from './merge-keys.ts';
 
 /**

@@ -1,7 +1,6 @@
-import type { PatchOperation } from '@kube-usher/admission-types';
+import { clone, type PatchOperation } from '@kube-usher/admission-types';
 import { applyPatch as applyInPlace, type Operation } from 'fast-json-patch';
 import { createPatch } from './create-patch.ts';
-import { clone } from './json.ts';
 
 /** Lets `change` edit a copy of the object, and returns the patch that makes the same change. */
 export function edit<T extends object>(object: T, change: (draft: T) => void): PatchOperation[] {

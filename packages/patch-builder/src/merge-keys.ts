@@ -1,4 +1,4 @@
-import { getField } from './json.ts';
+import { getField } from '@kube-usher/admission-types';
 import { MERGE_KEYS } from './merge-keys.generated.ts';
 
 /** Whether Kubernetes merges the list in this field entry by entry, by a key. */

@@ -1,13 +1,13 @@
-import { getField, isEqual, isObject, setField, type JsonObject } from './json.ts';
+import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
 import { isKeyedList, mergeKey } from './merge-keys.ts';
 import { placeVariables } from './variables.ts';
 
 /** A field's name, or an entry of the list before it: by its merge key, or by its index in the merged list. */
-export type Step = string | { readonly key: string } | number;
+export type PathStep = string | { readonly key: string } | number;
 
 export interface MergeOptions {
   /** Hears of each scalar, list entry or whole value that is added. Parents made for it are not reported. */
-  readonly onAdd?: (path: readonly Step[], value: unknown) => void;
+  readonly onAdd?: (path: readonly PathStep[], value: unknown) => void;
   /** Puts new entries last in every list, for joining several additions in their order. */
   readonly append?: boolean;
 }
@@ -57,7 +57,7 @@ export function mergesByEntry(field: string): boolean {
   return isKeyedList(field) || SETS.has(field);
 }
 
-function mergeValue(own: unknown, addition: unknown, field: string, path: Step[], options: MergeOptions): unknown {
+function mergeValue(own: unknown, addition: unknown, field: string, path: PathStep[], options: MergeOptions): unknown {
   if (Array.isArray(addition)) {
     if (addition.length === 0) return own;
     if (mergesByEntry(field) && (own == null || Array.isArray(own))) {
@@ -76,7 +76,7 @@ function mergeValue(own: unknown, addition: unknown, field: string, path: Step[]
   return addition;
 }
 
-function mergeObject(own: JsonObject, addition: JsonObject, path: Step[], options: MergeOptions): JsonObject {
+function mergeObject(own: JsonObject, addition: JsonObject, path: PathStep[], options: MergeOptions): JsonObject {
   let result = own;
   for (const key in addition) {
     const old = getField(own, key);
@@ -94,7 +94,7 @@ function mergeList(
   own: readonly unknown[],
   addition: readonly unknown[],
   field: string,
-  path: Step[],
+  path: PathStep[],
   options: MergeOptions,
 ): readonly unknown[] {
   const prepends = PREPENDED.has(field) && !options.append;

@@ -1,4 +1,4 @@
-import { getField } from './json.ts';
+import { getField } from '@kube-usher/admission-types';
 import { mergeKey } from './merge-keys.ts';
 
 /**

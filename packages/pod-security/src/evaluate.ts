@@ -1,8 +1,7 @@
+import { isObject, quote } from '@kube-usher/admission-types';
 import { CONTAINER_LISTS, type Container, type Pod, type Volume } from '@kube-usher/kubernetes';
-import { isObject } from '@kube-usher/patch-builder';
 import { CHECKS } from './catalogue.ts';
 import { listOf, type Check, type Level, type Path, type Scope } from './check.ts';
-import { quote } from './quote.ts';
 
 const LATEST = 37;
 

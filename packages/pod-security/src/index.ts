@@ -1,4 +1,3 @@
 export { CHECK_IDS } from './catalogue.ts';
 export type { Level } from './check.ts';
 export { compilePodSecurity, VERSIONS, type Finding } from './evaluate.ts';
-export { abridge, quote } from './quote.ts';

@@ -1,4 +1,4 @@
-import { getField } from '@kube-usher/patch-builder';
+import { getField } from '@kube-usher/admission-types';
 import { parseJson } from './docker-config.ts';
 import { parseUrl, send, type Connection, type Reply } from './http.ts';
 import { LookupError } from './lookup-error.ts';

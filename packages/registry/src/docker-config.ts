@@ -1,4 +1,4 @@
-import { getField, isObject } from '@kube-usher/patch-builder';
+import { getField, isObject } from '@kube-usher/admission-types';
 
 /** One entry of a Docker config. */
 export interface Login {

@@ -1,5 +1,5 @@
-import type { DigestQuery } from '@kube-usher/defaulting';
-import { getField } from '@kube-usher/patch-builder';
+import { getField } from '@kube-usher/admission-types';
+import type { DigestQuery } from '@kube-usher/kind-defaults';
 import { createHash } from 'node:crypto';
 import { answerChallenge } from './challenge.ts';
 import { parseJson } from './docker-config.ts';

@@ -1,4 +1,4 @@
-import { getField } from '@kube-usher/patch-builder';
+import { getField } from '@kube-usher/admission-types';
 import { parseDockerConfig, type Login } from './docker-config.ts';
 import { unreachable } from './lookup-error.ts';
 

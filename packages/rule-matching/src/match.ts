@@ -53,6 +53,7 @@ export function compileMatch(match: Match, options: MatchOptions = {}): Matcher 
 
 /** The labels that a `namespaceSelector` is held against. Undefined for a cluster-scoped object: it always matches. */
 export function namespaceLabels(request: AdmissionRequest, namespace: KubernetesObject | undefined): Labels {
+  // Unlike `isNamespaceRequest`, the API server does not look at the group here.
   if (request.resource.resource === 'namespaces') {
     const isWritten = !request.subResource && (request.operation === 'CREATE' || request.operation === 'UPDATE');
     return (isWritten ? request.object : (request.oldObject ?? namespace))?.metadata?.labels ?? NO_LABELS;

@@ -1,4 +1,4 @@
-import type { AdmissionRequest, Operation } from '@kube-usher/admission-types';
+import { isNamespaceRequest, type AdmissionRequest, type Operation } from '@kube-usher/admission-types';
 
 /** As in a webhook configuration. An empty list matches nothing, and the core group is `""`. */
 export interface Rule {
@@ -49,6 +49,6 @@ function compileList(values: readonly string[]): (value: string) => boolean {
 }
 
 /** A request about a Namespace carries that Namespace's name, and is cluster-scoped all the same. */
-function isNamespaced({ namespace, resource }: AdmissionRequest): boolean {
-  return Boolean(namespace) && !(resource.resource === 'namespaces' && resource.group === '');
+function isNamespaced(request: AdmissionRequest): boolean {
+  return Boolean(request.namespace) && !isNamespaceRequest(request);
 }

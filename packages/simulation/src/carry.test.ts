@@ -1,6 +1,7 @@
-import { clone, merge } from '@kube-usher/patch-builder';
+import { clone } from '@kube-usher/admission-types';
+import { withApiDefaults } from '@kube-usher/kubernetes';
+import { merge } from '@kube-usher/patch-builder';
 import fc from 'fast-check';
-import { withApiDefaults } from './api-defaults.ts';
 import { carry } from './carry.ts';
 import { createInventory } from './inventory.ts';
 import { runPlugins } from './plugins.ts';

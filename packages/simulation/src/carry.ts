@@ -1,4 +1,4 @@
-import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/patch-builder';
+import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
 import { pairEntries } from './pair-entries.ts';
 import { TOKEN_VOLUME } from './plugins.ts';
 

@@ -1,8 +1,13 @@
 // What each controller makes of a workload. What a cluster draws at random, or hashes, has a fixed stand-in here.
-import type { KubernetesObject, ObjectMeta, UserInfo } from '@kube-usher/admission-types';
-import { entriesOf, podTemplateOf, type Container, type Pod, type PodSpec } from '@kube-usher/kubernetes';
-import { getField, isObject, type JsonObject } from '@kube-usher/patch-builder';
-import { typeOf } from './api-defaults.ts';
+import {
+  getField,
+  isObject,
+  type JsonObject,
+  type KubernetesObject,
+  type ObjectMeta,
+  type UserInfo,
+} from '@kube-usher/admission-types';
+import { entriesOf, podTemplateOf, typeOf, type Container, type Pod, type PodSpec } from '@kube-usher/kubernetes';
 
 const UID = '00000000-0000-0000-0000-000000000000';
 const HASH = 'xxxxxxxxxx';

@@ -1,7 +1,6 @@
 // One CREATE, through the API server's chain of admission.
-import type { AdmissionRequest, KubernetesObject, UserInfo } from '@kube-usher/admission-types';
-import { isEqual } from '@kube-usher/patch-builder';
-import { isPod, withApiDefaults } from './api-defaults.ts';
+import { isEqual, type AdmissionRequest, type KubernetesObject, type UserInfo } from '@kube-usher/admission-types';
+import { isPod, withApiDefaults } from '@kube-usher/kubernetes';
 import { builtInRefusals } from './built-in-refusals.ts';
 import { withSystemFields } from './controllers.ts';
 import { requestIn, type Inventory } from './inventory.ts';

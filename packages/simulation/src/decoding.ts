@@ -1,20 +1,19 @@
 // What the API server finds as it decodes an object, before any webhook is called.
-import type { KubernetesObject } from '@kube-usher/admission-types';
+import { getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
 import { formatPath, suggest, type Path } from '@kube-usher/documents';
 import {
   conform,
   elementType,
   FieldTypeError,
+  isPod,
   memberType,
   podTemplatePath,
   servedVersions,
   unknownFields,
+  unpadded,
+  type FieldType,
 } from '@kube-usher/kubernetes';
-import type { FieldType } from '@kube-usher/kubernetes';
-import { getField, isObject } from '@kube-usher/patch-builder';
-import { isPod } from './api-defaults.ts';
 import type { Inventory } from './inventory.ts';
-import { unpadded } from './quantities.ts';
 import type { Refusal } from './refusals.ts';
 
 /** The type of the parts whose fields we know: any object's metadata, and a Pod or a Pod template. */

@@ -1,8 +1,8 @@
-import { compileDefaults, type DefaultingLookups } from '@kube-usher/defaulting';
+import { getField } from '@kube-usher/admission-types';
 import { API_VERSION, documentsOf, type Configuration, type Engine, type Mutation } from '@kube-usher/documents';
-import { compileInjector, type Injector } from '@kube-usher/injection';
-import { getField } from '@kube-usher/patch-builder';
-import type { Validation } from '@kube-usher/validation';
+import { compileDefaults, type DefaultingLookups } from '@kube-usher/kind-defaults';
+import type { Validation } from '@kube-usher/kind-policy';
+import { compileInjector, type Injector } from '@kube-usher/kind-sidecar';
 
 export interface Mutators {
   readonly injector: Injector;

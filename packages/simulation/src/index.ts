@@ -1,4 +1,3 @@
-export { isNamespace, isPod, withApiDefaults } from './api-defaults.ts';
 export { strayFieldsIn } from './decoding.ts';
 export { compileMutators, type Engines, type Mutators } from './engines.ts';
 export {
@@ -11,7 +10,6 @@ export {
 } from './inventory.ts';
 export { pairEntries } from './pair-entries.ts';
 export { withoutSidecars } from './placeholders.ts';
-export { withPodTemplate } from './pod-template.ts';
 export { describeRefusal, violationsIn, type Refusal } from './refusals.ts';
 export { createSimulator, type Admission, type AdmitOptions, type Simulator } from './simulator.ts';
 export { chartSelectors, EXCLUDED_NAMESPACES, WEBHOOK_NAMES } from './webhooks.ts';

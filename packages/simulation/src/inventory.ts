@@ -1,7 +1,12 @@
-import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
-import { requestFor, resourceOf, type ResourceInfo } from '@kube-usher/kubernetes';
-import { getField, isObject } from '@kube-usher/patch-builder';
-import { isNamespace, typeOf, withApiDefaults } from './api-defaults.ts';
+import { getField, isObject, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import {
+  isNamespace,
+  requestFor,
+  resourceOf,
+  typeOf,
+  withApiDefaults,
+  type ResourceInfo,
+} from '@kube-usher/kubernetes';
 
 /** The kinds of which admission reads other objects than the one that is admitted. */
 export const INVENTORY_KINDS = [

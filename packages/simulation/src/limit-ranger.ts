@@ -1,9 +1,7 @@
 // The LimitRanger admission plugin.
-import type { LimitRange } from '@kube-usher/defaulting';
-import { containersOf, entriesOf, parseQuantity, type Pod } from '@kube-usher/kubernetes';
-import { getField } from '@kube-usher/patch-builder';
-import { podTotal } from './pod-total.ts';
-import { canonicalQuantity } from './quantities.ts';
+import { getField } from '@kube-usher/admission-types';
+import type { LimitRange } from '@kube-usher/kind-defaults';
+import { canonicalQuantity, containersOf, entriesOf, parseQuantity, podTotal, type Pod } from '@kube-usher/kubernetes';
 
 type Side = 'requests' | 'limits';
 type Item = NonNullable<NonNullable<LimitRange['spec']>['limits']>[number];

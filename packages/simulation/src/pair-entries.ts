@@ -1,5 +1,5 @@
-import { toJson } from '@kube-usher/admission-types';
-import { isObject, mergeKey } from '@kube-usher/patch-builder';
+import { isObject, toJson } from '@kube-usher/admission-types';
+import { mergeKey } from '@kube-usher/patch-builder';
 
 /**
  * For each entry of `list`, the index of the same entry in `other`, or -1. Entries are the same by the merge key of

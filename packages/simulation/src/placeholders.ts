@@ -1,9 +1,15 @@
 // An `image: auto` placeholder reaches the injector with the API server's defaults, which then pass for overrides.
-import { uninject } from '@kube-usher/injection';
-import { containersOf, entriesOf, isPlaceholder, type Container, type Pod } from '@kube-usher/kubernetes';
-import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/patch-builder';
+import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
+import { uninject } from '@kube-usher/kind-sidecar';
+import {
+  containersOf,
+  entriesOf,
+  isPlaceholder,
+  withPodDefaults,
+  type Container,
+  type Pod,
+} from '@kube-usher/kubernetes';
 import { pairEntries } from './pair-entries.ts';
-import { withPodDefaults } from './pod-defaults.ts';
 
 /** `injected` less what its sidecars took over from the defaults of the placeholders in `own`. */
 export function withoutPlaceholderDefaults(injected: Pod, own: Pod): Pod {

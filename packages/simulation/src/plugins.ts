@@ -1,7 +1,7 @@
 // The API server's default mutating plugins for Pods, in their order.
-import type { KubernetesObject } from '@kube-usher/admission-types';
+import { clone, getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
 import { containersOf, entriesOf, isMirrorPod, isTokenMount, type Pod, type PodSpec } from '@kube-usher/kubernetes';
-import { clone, getField, isObject, merge } from '@kube-usher/patch-builder';
+import { merge } from '@kube-usher/patch-builder';
 import { RANDOM_SUFFIX } from './controllers.ts';
 import type { Inventory } from './inventory.ts';
 import { fillFromLimitRanges } from './limit-ranger.ts';

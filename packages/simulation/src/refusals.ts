@@ -1,4 +1,4 @@
-import type { Violation } from '@kube-usher/validation';
+import type { Violation } from '@kube-usher/kind-policy';
 import { MADE_UP_DIGEST } from './engines.ts';
 import type { Call } from './webhooks.ts';
 

@@ -1,6 +1,5 @@
 import type { KubernetesObject, UserInfo } from '@kube-usher/admission-types';
-import { podTemplateOf, type Pod } from '@kube-usher/kubernetes';
-import { isPod } from './api-defaults.ts';
+import { isPod, podTemplateOf, withPodTemplate, type Pod } from '@kube-usher/kubernetes';
 import { carry } from './carry.ts';
 import { childOf } from './controllers.ts';
 import { create, type Chain, type Created } from './creation.ts';
@@ -8,10 +7,16 @@ import { decode } from './decoding.ts';
 import type { Engines } from './engines.ts';
 import { namespaceIn, namespaceNameIn, requestIn, type Inventory } from './inventory.ts';
 import { withoutPlaceholderDefaults } from './placeholders.ts';
-import { withPodTemplate } from './pod-template.ts';
 import { withoutMadeUpDigest, type Refusal } from './refusals.ts';
-import { chartSelectors, createWebhook } from './webhooks.ts';
-import type { Call, CallContext, Selectors, Webhook, WebhookName } from './webhooks.ts';
+import {
+  chartSelectors,
+  createWebhook,
+  type Call,
+  type CallContext,
+  type Selectors,
+  type Webhook,
+  type WebhookName,
+} from './webhooks.ts';
 
 export interface SimulatorOptions {
   readonly engines: Engines;

@@ -1,9 +1,9 @@
 // Calls one webhook, if the API server would.
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
 import type { Engine, Explanation, Mutation } from '@kube-usher/documents';
-import { INJECT_KEY, INJECTION_LABELS } from '@kube-usher/injection';
+import { INJECT_KEY, INJECTION_LABELS } from '@kube-usher/kind-sidecar';
 import { compileMatch, type Match, type Miss } from '@kube-usher/rule-matching';
-import type { Validation } from '@kube-usher/validation';
+import type { Validation } from '@kube-usher/kind-policy';
 
 /** In the order in which the API server calls them, given the names that the chart gives their configurations. */
 export const WEBHOOK_NAMES = ['sidecar-injector', 'defaulter', 'validator'] as const;

@@ -1,6 +1,6 @@
 import { configurationFrom, toYaml } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
-import { compileValidator } from '@kube-usher/validation';
+import { compileValidator } from '@kube-usher/kind-policy';
 import { withWorkloadWarnings } from './index.ts';
 
 const document = (kind, name, spec) => ({ apiVersion: 'kube-usher.dev/v1', kind, metadata: { name }, spec });

@@ -1,12 +1,17 @@
 // Tells whoever applies a workload that its Pods would be refused. Otherwise only its controller would hear of it.
-import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
-import type { LimitRangeLookup } from '@kube-usher/defaulting';
-import { API_VERSION, DocumentError, documentsOf } from '@kube-usher/documents';
-import type { Configuration, Engine, EngineContext } from '@kube-usher/documents';
+import { getField, isEqual, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import {
+  API_VERSION,
+  DocumentError,
+  documentsOf,
+  type Configuration,
+  type Engine,
+  type EngineContext,
+} from '@kube-usher/documents';
+import type { LimitRangeLookup } from '@kube-usher/kind-defaults';
+import type { Validation } from '@kube-usher/kind-policy';
 import { entriesOf, isPodRequest, podTemplateOf, requestFor, resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
-import { getField, isEqual } from '@kube-usher/patch-builder';
 import { compileRules, type Rule } from '@kube-usher/rule-matching';
-import type { Validation } from '@kube-usher/validation';
 import { compileMutators, type Mutators } from './engines.ts';
 import { createInventory, type Inventory } from './inventory.ts';
 import { describeRefusal } from './refusals.ts';

@@ -1,4 +1,4 @@
-import type { AdmissionRequest } from '@kube-usher/admission-types';
+import { isNamespaceRequest, type AdmissionRequest } from '@kube-usher/admission-types';
 import type { NamespaceLookup, RulePlan } from '@kube-usher/cluster';
 import type { Engine } from '@kube-usher/documents';
 import { compileRules, type Rule } from '@kube-usher/rule-matching';
@@ -54,7 +54,7 @@ export function createRoutes(
   isEnforced: (request: AdmissionRequest) => boolean,
 ): Route[] {
   const handle: Route['handle'] = (request, context) => {
-    if (!request.namespace || isNamespace(request)) return slot.review(request, context);
+    if (!request.namespace || isNamespaceRequest(request)) return slot.review(request, context);
     const found = lookUp(request.namespace, context);
     if (found instanceof Promise) {
       return found.then((namespace) => slot.review(request, Object.assign(context, { namespace })));
@@ -69,8 +69,4 @@ export function createRoutes(
     { path: enforcing, type, handle, parseOptions },
     { path: advisory, type, handle: advise, parseOptions, isJudgedElsewhere: isEnforced },
   ];
-}
-
-function isNamespace({ resource }: AdmissionRequest): boolean {
-  return resource.resource === 'namespaces' && resource.group === '';
 }

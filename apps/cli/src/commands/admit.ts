@@ -1,10 +1,16 @@
-import { isEqual } from '@kube-usher/patch-builder';
+import { isEqual } from '@kube-usher/admission-types';
 import { describeRefusal, violationsIn, type Admission } from '@kube-usher/simulation';
 import { counted, jsonArray, yamlStream } from '../formats.ts';
 import { readManifests, titleOf, type Manifest } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
-import { addSimulationOptions, configOption, examples, filesOption, outputOption } from '../options.ts';
-import type { SimulationFlags } from '../options.ts';
+import {
+  addSimulationOptions,
+  configOption,
+  examples,
+  filesOption,
+  outputOption,
+  type SimulationFlags,
+} from '../options.ts';
 import type { Define } from '../program.ts';
 import { clusterIfAsked, withSession } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';

@@ -1,5 +1,5 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { findingsIn, idleExceptions } from '@kube-usher/inspection';
+import { findingsIn, idleExceptions } from '@kube-usher/audit';
 import { compileRules } from '@kube-usher/rule-matching';
 import { requestIn, type Call } from '@kube-usher/simulation';
 import { AUDIT_PRINTERS } from '../audit-printers.ts';

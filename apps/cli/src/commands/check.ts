@@ -1,7 +1,7 @@
-import { DocumentError, type Problem } from '@kube-usher/documents';
+import { checkConfiguration, compileErrors } from '@kube-usher/audit';
 import { readConfiguration } from '@kube-usher/config';
-import { checkConfiguration, compileErrors } from '@kube-usher/inspection';
-import { isPod } from '@kube-usher/simulation';
+import { DocumentError, type Problem } from '@kube-usher/documents';
+import { isPod } from '@kube-usher/kubernetes';
 import { existsSync } from 'node:fs';
 import { counted, jsonArray } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';

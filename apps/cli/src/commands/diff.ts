@@ -1,9 +1,9 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { STATUS_ANNOTATION } from '@kube-usher/injection';
-import { isMadeByWorkload, isRunning } from '@kube-usher/inspection';
-import { podTemplateOf } from '@kube-usher/kubernetes';
+import { isMadeByWorkload, isRunning } from '@kube-usher/audit';
+import { STATUS_ANNOTATION } from '@kube-usher/kind-sidecar';
+import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
-import { describeRefusal, isPod, withPodTemplate, type Admission } from '@kube-usher/simulation';
+import { describeRefusal, type Admission } from '@kube-usher/simulation';
 import type { Cluster } from '../cluster.ts';
 import { counted, jsonArray } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';

@@ -1,12 +1,18 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
+import { driftOf } from '@kube-usher/audit';
 import { suggest, type Explanation } from '@kube-usher/documents';
-import { driftOf } from '@kube-usher/inspection';
-import { podTemplateOf } from '@kube-usher/kubernetes';
-import { describeRefusal, isNamespace, isPod, type Admission, type Call } from '@kube-usher/simulation';
+import { isNamespace, isPod, podTemplateOf } from '@kube-usher/kubernetes';
+import { describeRefusal, type Admission, type Call } from '@kube-usher/simulation';
 import { jsonArray } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
-import { addSimulationOptions, configOption, examples, filesOption, outputOption } from '../options.ts';
-import type { SimulationFlags } from '../options.ts';
+import {
+  addSimulationOptions,
+  configOption,
+  examples,
+  filesOption,
+  outputOption,
+  type SimulationFlags,
+} from '../options.ts';
 import type { Define } from '../program.ts';
 import { clusterIfAsked, connect, withSession } from '../session.ts';
 import { printable, type Colours } from '../terminal.ts';

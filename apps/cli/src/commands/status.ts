@@ -1,4 +1,4 @@
-import { driftOf, groupPods, isFinishedJob, isRunning, restartAdvice, type SidecarState } from '@kube-usher/inspection';
+import { driftOf, groupPods, isFinishedJob, isRunning, restartAdvice, type SidecarState } from '@kube-usher/audit';
 import { describeRefusal, type Refusal } from '@kube-usher/simulation';
 import type { Cluster } from '../cluster.ts';
 import { counted } from '../formats.ts';

@@ -1,14 +1,20 @@
+import { getField } from '@kube-usher/admission-types';
+import { failuresOf, readTestCase, type TestCase } from '@kube-usher/audit';
 import { causeOf } from '@kube-usher/config';
 import { DocumentError, errorAt, mapDocuments, type SourceDocument } from '@kube-usher/documents';
-import { failuresOf, readTestCase, type TestCase } from '@kube-usher/inspection';
-import { getField } from '@kube-usher/patch-builder';
 import { writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import { counted } from '../formats.ts';
 import { toJUnit, type CaseResult } from '../junit.ts';
 import { checkManifest, readDocuments, readManifests, type Manifest } from '../manifests.ts';
-import { addSimulationOptions, configOption, examples, filesOption, outputOption } from '../options.ts';
-import type { SimulationFlags } from '../options.ts';
+import {
+  addSimulationOptions,
+  configOption,
+  examples,
+  filesOption,
+  outputOption,
+  type SimulationFlags,
+} from '../options.ts';
 import type { Define } from '../program.ts';
 import { clusterIfAsked, withSession, type Session } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';

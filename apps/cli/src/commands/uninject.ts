@@ -1,6 +1,6 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { podTemplateOf } from '@kube-usher/kubernetes';
-import { isPod, withoutSidecars, withPodTemplate } from '@kube-usher/simulation';
+import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
+import { withoutSidecars } from '@kube-usher/simulation';
 import { jsonArray, yamlStream } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';

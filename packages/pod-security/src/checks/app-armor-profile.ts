@@ -1,6 +1,6 @@
 // AppArmor stays on, with the runtime's profile or one from the node. Both the field and the older annotation count.
+import { quote } from '@kube-usher/admission-types';
 import { inBothContexts, type Check, type Scope } from '../check.ts';
-import { quote } from '../quote.ts';
 import { isConfined, isLocalProfile } from '../profiles.ts';
 
 const PREFIX = 'container.apparmor.security.beta.kubernetes.io/';

@@ -1,6 +1,6 @@
 // A container adds no capability beyond those that runtimes grant by default, less NET_RAW.
+import { quote } from '@kube-usher/admission-types';
 import { listOf, type Check } from '../check.ts';
-import { quote } from '../quote.ts';
 
 export const BASELINE_CAPABILITIES: readonly unknown[] = [
   'AUDIT_WRITE',

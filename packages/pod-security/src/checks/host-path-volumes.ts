@@ -1,6 +1,6 @@
 // No volume is a path on the node.
+import { quote } from '@kube-usher/admission-types';
 import type { Check } from '../check.ts';
-import { quote } from '../quote.ts';
 
 export const hostPathVolumes: Check = {
   id: 'hostPathVolumes',

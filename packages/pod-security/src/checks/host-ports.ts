@@ -1,6 +1,6 @@
 // No container takes a port of the node.
+import { quote } from '@kube-usher/admission-types';
 import { listOf, type Check } from '../check.ts';
-import { quote } from '../quote.ts';
 
 export const hostPorts: Check = {
   id: 'hostPorts',

@@ -1,7 +1,7 @@
 // Probes and lifecycle hooks name no host. The kubelet makes those calls, from the node's network.
+import { quote } from '@kube-usher/admission-types';
 import type { LifecycleHandler } from '@kube-usher/kubernetes';
 import type { Check, Scope } from '../check.ts';
-import { quote } from '../quote.ts';
 
 export const hostProbesAndHostLifecycle: Check = {
   id: 'hostProbesAndHostLifecycle',

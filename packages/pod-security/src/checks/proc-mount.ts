@@ -1,7 +1,7 @@
 // The runtime's masks over /proc stay. From v1.35, a Pod in its own user namespace may lift them.
+import { quote } from '@kube-usher/admission-types';
 import type { Container } from '@kube-usher/kubernetes';
 import { hasOwnUsers, type Check, type Scope } from '../check.ts';
-import { quote } from '../quote.ts';
 
 export function refuseUnmasked({ securityContext }: Container, scope: Scope): void {
   const mount = securityContext?.procMount ?? 'Default';

@@ -1,6 +1,6 @@
 // Volumes are of the kinds that Kubernetes itself provides. Other storage comes through a claim or a CSI driver.
+import { quote } from '@kube-usher/admission-types';
 import type { Check } from '../check.ts';
-import { quote } from '../quote.ts';
 
 const ALLOWED = [
   'configMap',

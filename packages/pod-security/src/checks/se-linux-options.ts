@@ -1,6 +1,6 @@
 // The SELinux type is one made for containers, and the SELinux user and role are left to the runtime.
+import { quote } from '@kube-usher/admission-types';
 import { inBothContexts, type Check } from '../check.ts';
-import { quote } from '../quote.ts';
 
 const TYPES = ['container_t', 'container_init_t', 'container_kvm_t'];
 const TYPES_SINCE_31 = [...TYPES, 'container_engine_t'];

@@ -1,9 +1,8 @@
 // Nothing switches seccomp off. Before v1.19 the profile stands in annotations, and from then on in a field.
+import { getField, quote } from '@kube-usher/admission-types';
 import { allContainersOf } from '@kube-usher/kubernetes';
-import { getField } from '@kube-usher/patch-builder';
 import { inBothContexts, type Check, type Scope } from '../check.ts';
 import { isConfined, isLocalProfile } from '../profiles.ts';
-import { quote } from '../quote.ts';
 
 const POD_KEY = 'seccomp.security.alpha.kubernetes.io/pod';
 const CONTAINER_PREFIX = 'container.seccomp.security.alpha.kubernetes.io/';

@@ -1,6 +1,6 @@
 // A Pod sets only those sysctls that can affect neither the node nor other Pods.
+import { quote } from '@kube-usher/admission-types';
 import { listOf, type Check } from '../check.ts';
-import { quote } from '../quote.ts';
 
 /** Each safe sysctl, with the first policy version that allows it. */
 const SAFE_SINCE: ReadonlyMap<unknown, number> = new Map([

@@ -1,0 +1,96 @@
+import { getField, type KubernetesObject } from '@kube-usher/admission-types';
+import { checkDocument, documentsOf, mapDocuments, type Configuration } from '@kube-usher/documents';
+import { entriesOf, limitRangerFills, type Container, type Pod } from '@kube-usher/kubernetes';
+import * as z from 'zod';
+import { amountOf, type Amount, type Side } from './resource-defaults.ts';
+import { quantitiesSchema } from './schema.ts';
+
+const quantities = quantitiesSchema.optional();
+const itemSchema = z.strictObject({
+  type: z.string(),
+  min: quantities,
+  max: quantities,
+  default: quantities,
+  defaultRequest: quantities,
+  maxLimitRequestRatio: quantities,
+});
+const limitRangeSchema = z.object({
+  metadata: z.object({ namespace: z.string().default('default') }),
+  spec: z.object({ limits: z.array(itemSchema).default([]) }),
+});
+
+export type LimitRangeItem = z.output<typeof itemSchema>;
+
+export interface LimitRange extends KubernetesObject {
+  readonly spec?: { readonly limits?: readonly LimitRangeItem[] };
+}
+
+export type LimitRangeLookup = (namespace: string) => readonly LimitRange[];
+
+/** What a namespace's LimitRanges together ask of one resource, in a container or in a whole Pod. */
+export interface Bounds {
+  readonly min?: Amount | undefined;
+  readonly max?: Amount | undefined;
+  readonly ratio?: Amount | undefined;
+  readonly defaultLimit?: Amount | undefined;
+}
+
+const INJECTOR_STATUS = 'kube-usher.dev/status';
+const NO_BOUNDS: Bounds = {};
+
+/** The `LimitRange` documents of a folder, for when there is no cluster to ask. */
+export function limitRangesIn(configuration: Configuration): LimitRangeLookup {
+  const byNamespace = new Map<string, LimitRange[]>();
+  const sources = documentsOf(configuration, 'v1', 'LimitRange');
+  for (const range of mapDocuments(sources, (source) => checkDocument(source, limitRangeSchema))) {
+    byNamespace.set(range.metadata.namespace, [...(byNamespace.get(range.metadata.namespace) ?? []), range]);
+  }
+  return (namespace) => byNamespace.get(namespace) ?? [];
+}
+
+export function itemsOf(ranges: readonly LimitRange[]): readonly LimitRangeItem[] {
+  return ranges.length === 0 ? [] : ranges.flatMap((range) => entriesOf(range.spec?.limits));
+}
+
+export function boundsOf(items: readonly LimitRangeItem[], type: 'Container' | 'Pod', resource: string): Bounds {
+  let bounds = NO_BOUNDS;
+  for (const item of items) {
+    if (item.type !== type) continue;
+    const read = (values: unknown): Amount | undefined => amountOf(getField(values, resource));
+    bounds = {
+      min: greater(bounds.min, read(item.min)),
+      max: lesser(bounds.max, read(item.max)),
+      ratio: lesser(bounds.ratio, read(item.maxLimitRequestRatio)),
+      defaultLimit: lesser(bounds.defaultLimit, read(item.default) ?? read(item.max)),
+    };
+  }
+  return bounds;
+}
+
+export function lesser<T extends Amount | undefined>(a: T, b: Amount | undefined): T | Amount {
+  return b && (!a || b.value < a.value) ? b : a;
+}
+
+export function greater<T extends Amount | undefined>(a: T, b: Amount | undefined): T | Amount {
+  return b && (!a || b.value > a.value) ? b : a;
+}
+
+/**
+ * Tells which containers LimitRanger has yet to fill: those injected since it ran. It runs again after the first round
+ * of webhooks, and its change reinvokes us. Waiting for that gives one result, whichever webhook came first.
+ */
+export function awaitingLimitRanger(pod: Pod, items: readonly LimitRangeItem[]): (container: Container) => boolean {
+  if (getField(pod.metadata?.annotations, INJECTOR_STATUS) === undefined) return () => false;
+  const filled: Record<Side, Set<string>> = { requests: new Set(), limits: new Set() };
+  for (const { side, resource } of limitRangerFills(pod)) filled[side].add(resource);
+  for (const item of items) {
+    if (item.type !== 'Container') continue;
+    // The API server takes a missing `default` from `max`, and a missing `defaultRequest` from `default` or `min`.
+    const limits = { ...item.max, ...item.default };
+    for (const resource in limits) filled.limits.add(resource);
+    for (const resource in { ...limits, ...item.min, ...item.defaultRequest }) filled.requests.add(resource);
+  }
+  const lacks = (own: unknown, side: Side): boolean =>
+    [...filled[side]].some((resource) => getField(own, resource) === undefined);
+  return ({ resources }) => lacks(resources?.requests, 'requests') || lacks(resources?.limits, 'limits');
+}

@@ -1,0 +1,84 @@
+import { quote } from '@kube-usher/admission-types';
+import {
+  CONTAINER_LISTS,
+  entriesOf,
+  isPlaceholder,
+  isUnderPrefix,
+  parseImagePrefix,
+  parseImageReference,
+  type ImageReference,
+} from '@kube-usher/kubernetes';
+import { NO_FINDINGS, type Finding, type Section } from './check.ts';
+import type { ImagesSpec } from './policy-schema.ts';
+import { isTemplate } from './subject.ts';
+
+interface ImageRule {
+  readonly check: keyof ImagesSpec;
+  /** What is wrong with the image, and the remedy. */
+  faultOf(image: ImageReference): string | undefined;
+}
+
+const INVALID = 'which is no valid reference; write it as REGISTRY/PATH:TAG';
+
+export function compileImages(spec: ImagesSpec): Section {
+  const rules = rulesOf(spec);
+  return {
+    name: 'images',
+    checks: ['allowedRegistries', 'forbiddenTags', 'requireDigest'],
+    judge(subject) {
+      const pod = subject.pod?.spec;
+      if (!pod) return NO_FINDINGS;
+      const findings: Finding[] = [];
+      const judgeImage = (image: unknown, kind: string, name: string, list: string, index: number): void => {
+        const reference = parseImageReference(image);
+        for (const rule of rules) {
+          const fault = reference ? rule.faultOf(reference) : INVALID;
+          if (fault === undefined) continue;
+          const message = `${kind} ${quote(name)} has the image ${quote(image)}, ${fault}`;
+          const path = [...subject.podPath, 'spec', list, index, 'image', ...(kind === 'volume' ? ['reference'] : [])];
+          findings.push({ check: rule.check, message, path, [kind]: name });
+        }
+      };
+
+      for (const list of CONTAINER_LISTS) {
+        entriesOf(pod[list]).forEach((container, index) => {
+          if (isTemplate(subject) && isPlaceholder(container)) return;
+          judgeImage(container.image, 'container', container.name, list, index);
+        });
+      }
+      entriesOf(pod.volumes).forEach(({ name, image }, index) => {
+        if (image) judgeImage(image.reference, 'volume', name, 'volumes', index);
+      });
+      return findings;
+    },
+  };
+}
+
+function rulesOf({ allowedRegistries, forbiddenTags, requireDigest }: ImagesSpec): ImageRule[] {
+  const rules: ImageRule[] = [];
+  if (allowedRegistries) {
+    const prefixes = allowedRegistries.flatMap((entry) => parseImagePrefix(entry) ?? []);
+    const fault = `which is not from an allowed registry; use one from ${allowedRegistries.join(', ')}`;
+    rules.push({
+      check: 'allowedRegistries',
+      faultOf: (image) => (prefixes.some((prefix) => isUnderPrefix(image, prefix)) ? undefined : fault),
+    });
+  }
+  if (forbiddenTags) {
+    rules.push({
+      check: 'forbiddenTags',
+      faultOf({ tag, digest }) {
+        const effective = tag ?? (digest === undefined ? 'latest' : undefined);
+        if (effective === undefined || !forbiddenTags.includes(effective)) return undefined;
+        return `whose ${tag === undefined ? 'implied ' : ''}tag "${effective}" is forbidden; name a fixed version`;
+      },
+    });
+  }
+  if (requireDigest) {
+    rules.push({
+      check: 'requireDigest',
+      faultOf: ({ digest }) => (digest === undefined ? 'which has no digest; append @sha256:DIGEST' : undefined),
+    });
+  }
+  return rules;
+}

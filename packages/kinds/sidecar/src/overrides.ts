@@ -1,0 +1,76 @@
+// `image: auto` placeholders, by which a Pod's author overrides some fields of a sidecar's container.
+import { getField, isEqual, isObject, type JsonObject } from '@kube-usher/admission-types';
+import { formatPath } from '@kube-usher/documents';
+import {
+  conform,
+  entriesOf,
+  FieldTypeError,
+  isPlaceholder,
+  isTokenMount,
+  type Container,
+  type Pod,
+} from '@kube-usher/kubernetes';
+import { merge } from '@kube-usher/patch-builder';
+import { LISTS } from './names.ts';
+import { Refusal } from './refusal.ts';
+import { dropResources, limitRangerTest, yieldTo, type ResourceTest } from './resources.ts';
+import type { Version } from './sidecar.ts';
+import type { Override } from './status.ts';
+
+/** What the API server gives any container whose image is `auto`. */
+const FILLED_IN: JsonObject = {
+  imagePullPolicy: 'Always',
+  terminationMessagePath: '/dev/termination-log',
+  terminationMessagePolicy: 'File',
+};
+
+/** The Pod's placeholders, each with only what its author set. */
+export function placeholdersOf(pod: Pod): Override[] {
+  const placeholders: Override[] = [];
+  let fillsOf: ReturnType<typeof limitRangerTest> | undefined;
+  for (const list of LISTS) {
+    entriesOf(pod.spec?.[list]).forEach((container, index) => {
+      if (!isPlaceholder(container)) return;
+      const fields = authored(container, (fillsOf ??= limitRangerTest(pod))(container.name));
+      placeholders.push({ name: container.name, list, index, fields });
+    });
+  }
+  return placeholders;
+}
+
+function authored({ name, image, ...container }: Container, isFilled: ResourceTest): JsonObject {
+  const fields = Object.entries({
+    ...container,
+    volumeMounts: entriesOf(container.volumeMounts).filter((mount) => !isTokenMount(mount)),
+    resources: dropResources(container.resources, isFilled),
+  });
+  return Object.fromEntries(fields.filter(([field, value]) => !isEmpty(value) && value !== getField(FILLED_IN, field)));
+}
+
+function isEmpty(value: unknown): boolean {
+  return value == null || ((Array.isArray(value) || isObject(value)) && Object.keys(value).length === 0);
+}
+
+/** The container with the override's fields over its own. Throws `Refusal` for a field that may not be set. */
+export function applyOverride(container: Container, { name, fields }: Override, version: Version): Container {
+  const refuse = (cause: string): never => {
+    throw new Refusal(
+      'bad-override',
+      `container ${name} (image: auto) overrides sidecar ${version.name}, and ${cause}`,
+    );
+  };
+  const forbidden = Object.keys(fields).filter(
+    (field) => !version.overridable.includes(field) && !isEqual(fields[field], getField(container, field)),
+  );
+  if (forbidden.length > 0) {
+    const allowed = version.overridable.length > 0 ? `only ${version.overridable.join(', ')}` : 'no field';
+    refuse(`may set ${allowed}. Remove ${forbidden.join(', ')}`);
+  }
+  try {
+    const user = { name, ...(conform(fields, 'Container') as Partial<Container>) };
+    return yieldTo(user.resources, merge(user, container));
+  } catch (error) {
+    if (!(error instanceof FieldTypeError)) throw error;
+    return refuse(`its ${formatPath(error.path)} ${error.message}`);
+  }
+}

@@ -1,0 +1,108 @@
+// Finds additions in a Pod, and takes them out.
+import { isObject, setField, type JsonObject } from '@kube-usher/admission-types';
+import type { Pod } from '@kube-usher/kubernetes';
+import { mergeKey, mergesByEntry } from '@kube-usher/patch-builder';
+import { unescapePathComponent } from 'fast-json-patch';
+import { contentKey, markOf, splitAddition } from './additions.ts';
+import { LISTS } from './names.ts';
+
+export interface Separation {
+  /** The Pod less the additions, and less the parents that held nothing else. */
+  readonly own: Pod;
+  /** By pointer, the value of each addition that is in the Pod. One whose mark differs is here, and stays in `own`. */
+  readonly found: ReadonlyMap<string, unknown>;
+  /** The pointers whose marks differ. */
+  readonly unlike: ReadonlySet<string>;
+  /** Whether any plain field was taken out, as opposed to a label, an annotation or an entry of a list. */
+  readonly hasFields: boolean;
+}
+
+interface Branch {
+  readonly children: Map<string, Branch>;
+  /** Set where additions end. A mark that is undefined fits any value. */
+  end?: { readonly pointer: string; readonly marks: Set<string | undefined> };
+}
+
+interface Walk {
+  readonly found: Map<string, unknown>;
+  readonly unlike: Set<string>;
+  readonly keepFields: boolean;
+  hasFields: boolean;
+}
+
+/** Where a value stands: its own field, if it has one, and that of what holds it. */
+interface Place {
+  readonly field: string;
+  readonly parent: string;
+  readonly isEntry: boolean;
+}
+
+const MAX_STEPS = 16;
+const CONTAINER_LISTS: readonly string[] = LISTS;
+
+export function separate(pod: Pod, additions: readonly string[], keepFields = false): Separation {
+  const root: Branch = { children: new Map() };
+  for (const addition of additions) {
+    const { pointer, mark } = splitAddition(addition);
+    const steps = pointer
+      .split('/', MAX_STEPS + 2)
+      .slice(1)
+      .map(unescapePathComponent);
+    if (!canBeAdded(steps)) continue;
+    let branch = root;
+    for (const step of steps) {
+      const child = branch.children.get(step) ?? { children: new Map() };
+      branch.children.set(step, child);
+      branch = child;
+    }
+    (branch.end ??= { pointer, marks: new Set() }).marks.add(mark);
+  }
+  const walk: Walk = { found: new Map(), unlike: new Set(), keepFields, hasFields: false };
+  const own = prune(pod, root, { field: '', parent: '', isEntry: false }, walk) ?? {};
+  return { own, found: walk.found, unlike: walk.unlike, hasFields: walk.hasFields };
+}
+
+/** No template can add a whole `spec`, a Pod's list of containers, or its name or owner. */
+function canBeAdded(steps: readonly string[]): boolean {
+  const [top, field = ''] = steps;
+  if (steps.length < 2 || steps.length > MAX_STEPS) return false;
+  if (top === 'metadata') return ['labels', 'annotations', 'finalizers'].includes(field) && steps.length === 3;
+  return top === 'spec' && !(mergesByEntry(field) && (steps.length === 2 || steps[3] === 'name'));
+}
+
+/** The value without what the branch names, or undefined when nothing of it is left. */
+function prune(value: unknown, branch: Branch, { field, parent, isEntry }: Place, walk: Walk): unknown {
+  const { end } = branch;
+  if (end && (isEntry || !walk.keepFields)) {
+    walk.found.set(end.pointer, value);
+    if (end.marks.has(undefined) || end.marks.has(markOf(parent, value))) {
+      walk.hasFields ||= !isEntry;
+      return undefined;
+    }
+    walk.unlike.add(end.pointer);
+  }
+  // A merge never reaches inside an entry that is there, unless it is a container.
+  if (branch.children.size === 0 || (isEntry && !CONTAINER_LISTS.includes(parent))) return value;
+
+  const pruneChild = (key: string, child: unknown, place: Place): unknown => {
+    const next = branch.children.get(key);
+    return next && child != null ? prune(child, next, place, walk) : child;
+  };
+  if (Array.isArray(value) && mergesByEntry(field)) {
+    const place = { field: '', parent: field, isEntry: true };
+    const entries = value.map((entry) => pruneChild(mergeKey(field, entry) ?? contentKey(entry), entry, place));
+    if (entries.every((entry, at) => entry === value[at])) return value;
+    const left = entries.filter((entry) => entry !== undefined);
+    return left.length === 0 ? undefined : left;
+  }
+  if (!isObject(value)) return value;
+
+  const left: JsonObject = {};
+  let isChanged = false;
+  for (const key in value) {
+    const child = pruneChild(key, value[key], { field: key, parent: field, isEntry: parent === 'metadata' });
+    if (child !== value[key]) isChanged = true;
+    if (child !== undefined) setField(left, key, child);
+  }
+  return !isChanged ? value : Object.keys(left).length === 0 ? undefined : left;
+}

@@ -1,0 +1,215 @@
+// Runs a Handlebars program without ever turning a value into text: the template's own text and the values that
+// stand in it are collected apart.
+import { isObject, setField } from '@kube-usher/admission-types';
+import { suggest } from '@kube-usher/documents';
+import { TemplateError, TemplateValueError } from './errors.ts';
+import { compileCall, compileExpression, nameOf, print, type Evaluate, type Frame, type Scope } from './expression.ts';
+import type { Block, Content, Expression, PartialCall, Program, Statement } from './syntax.ts';
+import { HELPERS } from './template-helpers.ts';
+import { conditionOf, extendRoute, type Assumption, type Condition, type Route } from './trials.ts';
+import { isTruthy } from './values.ts';
+
+/** A stretch of the template's text, or the place of one value. */
+export interface Piece {
+  readonly text?: string;
+  /** For a value: the expression that gives it. */
+  readonly expression?: string;
+  readonly line: number;
+  /** What goes before each of its lines, inside a partial. */
+  readonly indent: string;
+  /** Whether it stands inside a block. */
+  readonly isConditional: boolean;
+}
+
+export interface Output {
+  readonly pieces: Piece[];
+  readonly values: unknown[];
+  /** The branches taken and the loop counts, which alone decide `pieces`. */
+  route: string;
+  /** For a trial without values, in which each loop runs once or not at all. */
+  readonly assume: Assumption | undefined;
+}
+
+export type Run = (scope: Scope, output: Output) => void;
+
+interface Place {
+  readonly frame: Frame;
+  readonly partials: ReadonlyMap<string, Program>;
+  /** The partials that are being expanded here. */
+  readonly within: readonly string[];
+  readonly indent: string;
+  readonly route: Route;
+  /** Collects the route to every branch. */
+  readonly branches: Route[];
+}
+
+/** The most stretches of text, values and turns of a loop in one rendering. */
+export const MAX_PIECES = 100_000;
+
+const BLOCKS = ['if', 'unless', 'each', 'with', 'raw'];
+
+export function compileProgram(program: Program, frame: Frame): { run: Run; branches: readonly Route[] } {
+  const place: Place = { frame, partials: new Map(), within: [], indent: '', route: new Map(), branches: [] };
+  return { run: compileBody(program, place), branches: place.branches };
+}
+
+function compileBody(program: Program | undefined, outer: Place): Run {
+  const body = program?.body ?? [];
+  const place = { ...outer, partials: new Map([...outer.partials, ...body.flatMap(definedPartial)]) };
+  const runs = body.flatMap((statement) => compileStatement(statement, place) ?? []);
+  return (scope, output) => {
+    for (const run of runs) run(scope, output);
+  };
+}
+
+function definedPartial(statement: Statement): [string, Program][] {
+  if (statement.type !== 'DecoratorBlock') return [];
+  const [name] = statement.params;
+  if (nameOf(statement) !== 'inline' || name?.type !== 'StringLiteral' || !statement.program) {
+    throw new TemplateError(statement.loc.start.line, 'a partial is defined with {{#*inline "name"}}');
+  }
+  return [[String(name.value), statement.program]];
+}
+
+function compileStatement(statement: Statement, place: Place): Run | undefined {
+  const { line } = statement.loc.start;
+  const where = { indent: place.indent, isConditional: place.route.size > 0 };
+  switch (statement.type) {
+    case 'ContentStatement': {
+      const piece: Piece = { text: statement.value, line: firstLine(statement), ...where };
+      return statement.value === '' ? undefined : (_scope, output) => void output.pieces.push(piece);
+    }
+    case 'MustacheStatement': {
+      const piece: Piece = { expression: print(statement), line, ...where };
+      const evaluate = compileCall(statement, place.frame);
+      return (scope, output) => {
+        output.pieces.push(piece);
+        output.values.push(output.assume === undefined ? evaluate(scope) : undefined);
+      };
+    }
+    case 'BlockStatement':
+      return compileBlock(statement, place);
+    case 'PartialStatement':
+      return compilePartial(statement, place);
+    case 'CommentStatement':
+    case 'DecoratorBlock':
+      return undefined;
+    default:
+      throw new TemplateError(line, 'partial blocks and decorators are not supported; use {{#*inline}} and {{> name}}');
+  }
+}
+
+/** A tag alone on its line takes that line's end with it, so the text after it starts lower down. */
+function firstLine({ loc, original, value }: Content): number {
+  const strippedStart = /^\s*/.exec(original)?.[0].split('\n').length ?? 1;
+  const keptStart = /^\s*/.exec(value)?.[0].split('\n').length ?? 1;
+  return loc.start.line + (value.trim() === '' ? 0 : strippedStart - keptStart);
+}
+
+function compileBlock(block: Block, place: Place): Run {
+  const name = nameOf(block);
+  if (name === 'raw') return compileBody(block.program, place);
+  const subject = subjectOf(block);
+  const evaluate = compileExpression(subject, place.frame);
+  const condition = conditionOf(subject);
+  const compileBranch = (program: Program | undefined, holds: boolean, frame = place.frame): Run => {
+    const route = extendRoute(place.route, condition, holds);
+    if (program) place.branches.push(route);
+    return compileBody(program, { ...place, frame, route });
+  };
+
+  if (name === 'unless') {
+    return branch(evaluate, condition, compileBranch(block.inverse, true), compileBranch(block.program, false));
+  }
+  const otherwise = compileBranch(block.inverse, false);
+  if (name !== 'each' && name !== 'with')
+    return branch(evaluate, condition, compileBranch(block.program, true), otherwise);
+
+  const { variables } = place.frame;
+  const frame = { variables, parent: place.frame, isLoop: name === 'each', blockParams: block.program?.blockParams };
+  const body = compileBranch(block.program, true, frame);
+  if (name === 'each') return loop(evaluate, condition, body, otherwise, block);
+  // As in Handlebars, zero is something to be `with`.
+  const isPresent: Evaluate = (scope) => isTruthy(evaluate(scope)) || evaluate(scope) === 0;
+  return branch(isPresent, condition, enter(evaluate, body), otherwise);
+}
+
+/** What a block is about. `{{#eq a b}}` stands for `{{#if (eq a b)}}`. */
+function subjectOf(block: Block): Expression {
+  const name = nameOf(block);
+  const { line } = block.loc.start;
+  const [subject] = block.params;
+  if (HELPERS.has(name)) return { ...block, type: 'SubExpression' };
+  if (!BLOCKS.includes(name)) {
+    const help = subject ? suggest(name, BLOCKS) : `write {{#if ${name}}} or {{#each ${name}}}`;
+    throw new TemplateError(line, `unknown block "${name}"; ${help}`);
+  }
+  if (!subject || block.params.length > 1 || block.hash) {
+    throw new TemplateError(line, `{{#${name}}} takes one argument. Put a helper in parentheses: (eq a b)`);
+  }
+  return subject;
+}
+
+function branch(evaluate: Evaluate, condition: Condition, whenTrue: Run, whenFalse: Run): Run {
+  return (scope, output) => {
+    const taken = output.assume?.(condition) ?? isTruthy(evaluate(scope));
+    output.route += taken ? 't' : 'f';
+    (taken ? whenTrue : whenFalse)(scope, output);
+  };
+}
+
+function enter(evaluate: Evaluate, body: Run): Run {
+  return (scope, output) => {
+    body(
+      { context: output.assume === undefined ? evaluate(scope) : undefined, root: scope.root, parent: scope },
+      output,
+    );
+  };
+}
+
+function loop(evaluate: Evaluate, condition: Condition, body: Run, otherwise: Run, block: Block): Run {
+  const fail = (message: string): never => {
+    throw new TemplateValueError(block.loc.start.line, `{{#${print(block)}}} ${message}`);
+  };
+  return (scope, output) => {
+    const subject = output.assume === undefined ? (evaluate(scope) ?? []) : output.assume(condition) ? [undefined] : [];
+    // Maps go in order of key, so that the output does not depend on how the object was written.
+    const keys = isObject(subject) ? Object.keys(subject).sort() : undefined;
+    const count = keys?.length ?? (Array.isArray(subject) ? subject.length : fail('needs a list or a map'));
+    output.route += `${count},`;
+    if (count === 0) otherwise(scope, output);
+    for (let index = 0; index < count; index++) {
+      const key = keys?.[index] ?? index;
+      const context = (subject as Record<string | number, unknown>)[key];
+      const position = { key, index, first: index === 0, last: index === count - 1 };
+      body({ context, root: scope.root, parent: scope, loop: position }, output);
+      if (output.pieces.length + output.route.length > MAX_PIECES) fail(`renders more than ${MAX_PIECES} pieces`);
+    }
+  };
+}
+
+function compilePartial(call: PartialCall, place: Place): Run {
+  const { line } = call.loc.start;
+  if (call.name.type === 'SubExpression') throw new TemplateError(line, 'a value cannot choose a partial; use {{#if}}');
+  const name = String(call.name.original);
+  const program = place.partials.get(name);
+  if (!program)
+    throw new TemplateError(line, `unknown partial "${name}"; ${suggest(name, [...place.partials.keys()])}`);
+  if (place.within.includes(name)) throw new TemplateError(line, `the partial "${name}" includes itself`);
+  if (call.params.length > 1) throw new TemplateError(line, 'a partial takes one context, then name=value arguments');
+
+  const inner = { ...place, within: [...place.within, name], indent: place.indent + call.indent };
+  const [subject] = call.params;
+  if (!subject && !call.hash) return compileBody(program, inner);
+
+  const context: Evaluate = subject ? compileExpression(subject, place.frame) : (scope) => scope.context;
+  const named = call.hash?.pairs.map(({ key, value }) => [key, compileExpression(value, place.frame)] as const);
+  const withArguments: Evaluate = (scope) => {
+    const given = context(scope);
+    const all = isObject(given) ? { ...given } : {};
+    for (const [key, evaluate] of named ?? []) setField(all, key, evaluate(scope));
+    return all;
+  };
+  const frame = { variables: place.frame.variables, parent: place.frame };
+  return enter(named ? withArguments : context, compileBody(program, { ...inner, frame }));
+}

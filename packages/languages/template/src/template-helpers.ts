@@ -1,0 +1,101 @@
+import { isEqual, isObject, toJson } from '@kube-usher/admission-types';
+import { compareQuantities } from '@kube-usher/kubernetes';
+import { isScalar, isTruthy, member } from './values.ts';
+
+/** A function from values to a value. It sees no template text and writes none. A result of undefined is missing. */
+export interface Helper {
+  readonly arity: readonly [least: number, most: number];
+  readonly call: (...args: unknown[]) => unknown;
+}
+
+/** A helper was given a value of the wrong type. */
+export class ArgumentError extends Error {}
+
+function text(value: unknown): string {
+  if (!isScalar(value)) throw new ArgumentError('it needs text, and was given a list or an object');
+  return String(value);
+}
+
+function list(value: unknown): readonly unknown[] {
+  if (!Array.isArray(value)) throw new ArgumentError('it needs a list');
+  return value;
+}
+
+function integer(value: unknown): number {
+  const number = /^-?\d+$/.test(text(value)) ? Number(value) : NaN;
+  if (!Number.isSafeInteger(number)) throw new ArgumentError('it needs an integer');
+  return number;
+}
+
+/** Labels and annotations are always strings, so 8080 equals "8080". */
+function equals(a: unknown, b: unknown): boolean {
+  return isScalar(a) && isScalar(b) ? String(a) === String(b) : isEqual(a ?? null, b ?? null);
+}
+
+function contains(whole: unknown, part: unknown): boolean {
+  if (Array.isArray(whole)) return whole.some((entry) => equals(entry, part));
+  return isObject(whole) ? Object.hasOwn(whole, text(part)) : text(whole).includes(text(part));
+}
+
+/** The first entry of a list whose `field` is `value`. */
+function find(entries: unknown, field: unknown, value: unknown): unknown {
+  return list(entries).find((entry) => equals(member(entry, text(field)), value));
+}
+
+/** One list of the `field` of every entry. A field that is itself a list gives its entries, and a missing one nothing. */
+function pluck(entries: unknown, field: unknown): unknown[] {
+  return list(entries).flatMap((entry) => member(entry, text(field)) ?? []);
+}
+
+/** A helper that is handed missing values too. */
+function lenient(least: number, most: number, call: Helper['call']): Helper {
+  return { arity: [least, most], call };
+}
+
+/** A helper whose result is missing when any argument is. */
+function strict(least: number, most: number, call: Helper['call']): Helper {
+  return lenient(least, most, (...args) => (args.some((arg) => arg == null) ? undefined : call(...args)));
+}
+
+/** A test of two values that is false when either is missing. */
+function test(call: (a: unknown, b: unknown) => boolean): Helper {
+  return lenient(2, 2, (a, b) => a != null && b != null && call(a, b));
+}
+
+function comparison(holds: (order: number) => boolean): Helper {
+  return test((a, b) => {
+    const order = compareQuantities(a, b);
+    if (Number.isNaN(order)) throw new ArgumentError('it compares numbers and quantities only');
+    return holds(order);
+  });
+}
+
+export const HELPERS: ReadonlyMap<string, Helper> = new Map(
+  Object.entries({
+    default: lenient(2, Infinity, (...args) => args.find((arg) => arg != null && arg !== '') ?? args.at(-1)),
+    eq: lenient(2, 2, equals),
+    ne: lenient(2, 2, (a, b) => !equals(a, b)),
+    lt: comparison((order) => order < 0),
+    lte: comparison((order) => order <= 0),
+    gt: comparison((order) => order > 0),
+    gte: comparison((order) => order >= 0),
+    and: lenient(2, Infinity, (...args) => args.every(isTruthy)),
+    or: lenient(2, Infinity, (...args) => args.some(isTruthy)),
+    not: lenient(1, 1, (value) => !isTruthy(value)),
+    contains: test(contains),
+    startsWith: test((whole, start) => text(whole).startsWith(text(start))),
+    lookup: strict(2, 2, (object, key) => member(object, text(key))),
+    find: strict(3, 3, find),
+    pluck: strict(2, 2, pluck),
+    json: strict(1, 1, (value) => toJson(value)),
+    join: strict(1, 2, (items, separator = ',') => list(items).map(text).join(text(separator))),
+    split: strict(2, 2, (whole, separator) => text(whole).split(text(separator))),
+    concat: strict(1, Infinity, (...parts) => parts.map(text).join('')),
+    replace: strict(3, 3, (whole, from, to) => text(whole).split(text(from)).join(text(to))),
+    lower: strict(1, 1, (value) => text(value).toLowerCase()),
+    upper: strict(1, 1, (value) => text(value).toUpperCase()),
+    base64: strict(1, 1, (value) => Buffer.from(text(value)).toString('base64')),
+    int: strict(1, 1, integer),
+    add: strict(2, Infinity, (...terms) => terms.reduce<number>((sum, term) => sum + integer(term), 0)),
+  }),
+);

@@ -2,7 +2,7 @@ export { clone, getField, isEqual, isObject, setField, type JsonObject } from '.
 export { toJson } from './json.ts';
 export { allow, deny, patch } from './outcome.ts';
 export type * from './outcome.ts';
-export { MalformedReviewError, MAX_NESTING, parseJson, parseReview, type ParseOptions } from './parse-review.ts';
+export { MalformedReviewError, MAX_NESTING, parseJson, parseReview } from './parse-review.ts';
 export { abridge, quote } from './quote.ts';
 export { buildReply } from './reply.ts';
 export type * from './review.ts';

@@ -1,4 +1,3 @@
-import { withoutManagedFields } from './managed-fields.ts';
 import type { AdmissionRequest } from './review.ts';
 
 /** Deeper than any real object, and shallow enough that code can recurse over what passes. */
@@ -19,14 +18,9 @@ const OBJECTS: ReadonlyMap<unknown, readonly string[]> = new Map([
   ['CONNECT', ['object']],
 ]);
 
-export interface ParseOptions {
-  /** The caller never reads `metadata.managedFields`, so that may be left out, which saves a third of the time. */
-  readonly ignoresManagedFields?: boolean | undefined;
-}
-
 /** Parses an AdmissionReview and checks its envelope. An integer that a `number` would round becomes a `bigint`. */
-export function parseReview(text: string, options?: ParseOptions): AdmissionRequest {
-  const review = options?.ignoresManagedFields ? parseShortened(text) : parseJson(text);
+export function parseReview(text: string): AdmissionRequest {
+  const review = parseJson(text);
   if (!isFields(review)) throw new MalformedReviewError('the body must be a JSON object');
   if (review.apiVersion !== 'admission.k8s.io/v1') throw mustBe('apiVersion', 'admission.k8s.io/v1');
   if (review.kind !== 'AdmissionReview') throw mustBe('kind', 'AdmissionReview');
@@ -61,15 +55,6 @@ export function parseJson(text: string): unknown {
     throw new MalformedReviewError(`the body is not valid JSON${position ? ` ${position}` : ''}`);
   }
   return hasRoundedInteger(value, 0) ? JSON.parse(text, keepDigits) : value;
-}
-
-function parseShortened(text: string): unknown {
-  try {
-    return parseJson(withoutManagedFields(text));
-  } catch {
-    // An error's position must be one in the text that was sent.
-    return parseJson(text);
-  }
 }
 
 /** Also refuses deep nesting, so that one walk serves for both. */

@@ -4,7 +4,6 @@ import type {
   Denied,
   KubernetesObject,
   Outcome,
-  ParseOptions,
   Patched,
   ReviewContext,
 } from '@kube-usher/admission-types';
@@ -30,7 +29,8 @@ export interface EngineContext extends ReviewContext {
 export type Mutation = Allowed | Denied | (Patched & { readonly object: KubernetesObject });
 
 /** A compiled configuration. The servers and the command-line tool run the same ones. */
-export interface Engine<Result extends Outcome = Outcome> extends ParseOptions {
+export interface Engine<Result extends Outcome = Outcome> {
+  readonly ignoresManagedFields?: boolean;
   /** The requests that it must see. */
   readonly rules: readonly Rule[];
   /** Requests that it can only warn of or audit, and that may therefore go unseen in an outage. */

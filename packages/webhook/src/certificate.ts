@@ -1,6 +1,6 @@
-import { watchCertificateFiles } from '@kube-usher/webhook-server';
-import type { Logger, Metrics, ServingCertificate } from '@kube-usher/webhook-server';
 import type { Settings } from './flags.ts';
+import { watchCertificateFiles } from './server/index.ts';
+import type { Logger, Metrics, ServingCertificate } from './server/index.ts';
 
 /** Passes certificates from wherever they come to a server that can start only once there is one. */
 export class CertificateFeed {

@@ -1,9 +1,9 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { ApiError, connect, watchCollection, type Api, type Cache, type WatchOptions } from '@kube-usher/cluster';
-import { messageOf, type Logger, type Metrics } from '@kube-usher/webhook-server';
 import { existsSync } from 'node:fs';
 import type { ClusterAccess } from './definition.ts';
 import type { Settings } from './flags.ts';
+import { messageOf, type Logger, type Metrics } from './server/index.ts';
 
 const TOKEN_FILE = '/var/run/secrets/kubernetes.io/serviceaccount/token';
 

@@ -3,9 +3,9 @@ import type { KubernetesObject } from '@kube-usher/admission-types';
 import { namespaceNamed } from '@kube-usher/cluster';
 import { watchConfiguration } from '@kube-usher/config';
 import { checkDocument, documentsOf, mapDocuments, type Configuration, type Engine } from '@kube-usher/documents';
-import { messageOf, type Logger, type Metrics } from '@kube-usher/webhook-server';
 import * as z from 'zod';
 import { EngineSlot, type Loaded } from './engine-slot.ts';
+import { messageOf, type Logger, type Metrics } from './server/index.ts';
 
 export interface ConfiguredOptions {
   readonly folder: string;

@@ -1,7 +1,7 @@
 import type { Handler, KubernetesObject, Outcome, ValidatingOutcome } from '@kube-usher/admission-types';
 import type { Configuration, Engine } from '@kube-usher/documents';
 import type { Rule } from '@kube-usher/rule-matching';
-import type { Logger } from '@kube-usher/webhook-server';
+import type { Logger } from './server/index.ts';
 
 /** The objects of one resource, kept up to date by a watch. */
 export interface NamespacedCache<T> {

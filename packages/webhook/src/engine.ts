@@ -1,10 +1,10 @@
 import { allow } from '@kube-usher/admission-types';
 import type { Engine } from '@kube-usher/documents';
 import { compileRules } from '@kube-usher/rule-matching';
-import type { Metrics } from '@kube-usher/webhook-server';
 import type { ConfiguredOptions } from './configured.ts';
 import type { AnyDefinition, Services } from './definition.ts';
 import { EngineSlot } from './engine-slot.ts';
+import type { Metrics } from './server/index.ts';
 
 /** The definition's engine: compiled from the folder, or made of its one handler. */
 export async function loadEngine(

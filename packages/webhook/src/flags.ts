@@ -1,6 +1,6 @@
-import { DEFAULT_MAX_REVIEW_BYTES, LOG_LEVELS, parseDuration, type LogLevel } from '@kube-usher/webhook-server';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { AnyDefinition } from './definition.ts';
+import { DEFAULT_MAX_REVIEW_BYTES, LOG_LEVELS, parseDuration, type LogLevel } from './server/index.ts';
 
 /** What the command line says. Durations are in milliseconds. */
 export interface Settings {

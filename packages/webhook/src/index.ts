@@ -1,3 +1,3 @@
 export type { ClusterAccess, FlagDefinition, NamespacedCache, Services, WebhookDefinition } from './definition.ts';
 export { runWebhook, type Program } from './run.ts';
-export type { Logger } from '@kube-usher/webhook-server';
+export type { Logger } from './server/index.ts';

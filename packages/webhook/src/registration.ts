@@ -1,9 +1,9 @@
 import { keepRegistered, type Registration } from '@kube-usher/cluster';
 import type { Rule } from '@kube-usher/rule-matching';
-import { messageOf, type Logger, type Metrics, type Route, type ServingCertificate } from '@kube-usher/webhook-server';
 import type { Cluster } from './cluster.ts';
 import type { Settings } from './flags.ts';
 import { pathsOf } from './routes.ts';
+import { messageOf, type Logger, type Metrics, type Route, type ServingCertificate } from './server/index.ts';
 
 export interface RegisterOptions {
   readonly type: Route['type'];

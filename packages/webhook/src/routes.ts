@@ -2,8 +2,8 @@ import { isNamespaceRequest, type AdmissionRequest } from '@kube-usher/admission
 import type { NamespaceLookup, RulePlan } from '@kube-usher/cluster';
 import type { Engine } from '@kube-usher/documents';
 import { compileRules, type Rule } from '@kube-usher/rule-matching';
-import type { Route } from '@kube-usher/webhook-server';
 import type { EngineSlot } from './engine-slot.ts';
+import type { Route } from './server/index.ts';
 
 /** One path for each entry of the webhook configuration. */
 export interface Paths {
@@ -63,10 +63,9 @@ export function createRoutes(
     return slot.review(request, context);
   };
   const advise: Route['handle'] = (request, context) => handle(request, Object.assign(context, { isAdvisory: true }));
-  const parseOptions = (): Engine => slot.current.engine;
   const { enforcing, advisory } = pathsOf(type);
   return [
-    { path: enforcing, type, handle, parseOptions },
-    { path: advisory, type, handle: advise, parseOptions, isJudgedElsewhere: isEnforced },
+    { path: enforcing, type, handle },
+    { path: advisory, type, handle: advise, isJudgedElsewhere: isEnforced },
   ];
 }

@@ -1,8 +1,8 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { createLogger, messageOf } from '@kube-usher/webhook-server';
 import { CommanderError } from 'commander';
 import type { AnyDefinition, WebhookDefinition } from './definition.ts';
 import { parseFlags } from './flags.ts';
+import { createLogger, messageOf } from './server/index.ts';
 import { startWebhook, type RunningWebhook } from './start.ts';
 
 export type Program = Pick<NodeJS.Process, 'argv' | 'env' | 'stderr' | 'on' | 'exit'>;

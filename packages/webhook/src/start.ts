@@ -1,5 +1,4 @@
 import { createNamespaceLookup, namespaceNamed, NAMESPACES_PATH, type NamespaceLookup } from '@kube-usher/cluster';
-import { createMetrics, startOpsServer, startReviewServer, type Logger } from '@kube-usher/webhook-server';
 import { CertificateFeed, feedFromFiles } from './certificate.ts';
 import { joinCluster } from './cluster.ts';
 import type { AnyDefinition } from './definition.ts';
@@ -7,6 +6,7 @@ import { loadEngine } from './engine.ts';
 import type { Settings } from './flags.ts';
 import { register } from './registration.ts';
 import { compileDelivery, createRoutes, pathsOf, planRules } from './routes.ts';
+import { createMetrics, startOpsServer, startReviewServer, type Logger } from './server/index.ts';
 
 export interface RunningWebhook {
   drain(delayMs: number): Promise<void>;

@@ -1,5 +1,5 @@
 import { buildReply, MalformedReviewError, parseReview } from '@kube-usher/admission-types';
-import type { AdmissionRequest, Outcome, ParseOptions } from '@kube-usher/admission-types';
+import type { AdmissionRequest, Outcome } from '@kube-usher/admission-types';
 import type { ServerResponse } from 'node:http';
 import type { Refusal } from './body.ts';
 import { Deadline, type ServerContext } from './deadline.ts';
@@ -11,7 +11,6 @@ export interface Route {
   readonly path: string;
   readonly type: 'mutating' | 'validating';
   readonly handle: (request: AdmissionRequest, context: ServerContext) => Outcome | Promise<Outcome>;
-  readonly parseOptions?: () => ParseOptions;
   /** True for a request that another route judges too. It is allowed here, and not counted again. */
   readonly isJudgedElsewhere?: (request: AdmissionRequest) => boolean;
 }
@@ -58,7 +57,7 @@ export function createAnswerer(log: Logger, metrics: Metrics, traffic: Traffic):
     }
     let request: AdmissionRequest;
     try {
-      request = parseReview(body, route.parseOptions?.());
+      request = parseReview(body);
     } catch (error) {
       const message = error instanceof MalformedReviewError ? error.message : 'the body cannot be parsed';
       refuse(response, { status: 400, cause: 'malformed', message });

@@ -1,7 +1,7 @@
 import type { PatchOperation } from '@kube-usher/admission-types';
 import type { Rule } from '@kube-usher/rule-matching';
 import { FIELD_MANAGER, type Api } from './api.ts';
-import { CertificateKeeper, secretsOf, type CertificateOptions } from './certificate-keeper.ts';
+import { CertificateKeeper, secretsOf, type CertificateOptions } from './certificates/keeper.ts';
 import { reconcile } from './reconcile.ts';
 import { RuleKeeper } from './rule-keeper.ts';
 import type { Cache, WatchOptions } from './watch.ts';

@@ -1,4 +1,4 @@
-import { createAuthority, issueCertificate } from '@kube-usher/certificates';
+import { createAuthority, issueCertificate } from '@kube-usher/cluster';
 import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';

@@ -1,5 +1,5 @@
 import { toJson } from '@kube-usher/admission-types';
-import { createAuthority, issueCertificate } from '@kube-usher/certificates';
+import { createAuthority, issueCertificate } from '@kube-usher/cluster';
 import { callHttps, reviewFor } from '@kube-usher/testing';
 import { once } from 'node:events';
 import { Agent } from 'node:https';

@@ -1,7 +1,8 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { renew, type Credentials, type KeyPair, type Renewal } from '@kube-usher/certificates';
-import { FIELD_MANAGER, type Api } from './api.ts';
-import { fromBase64, hostOf, toBase64, type WebhookEntry } from './webhook-configuration.ts';
+import { FIELD_MANAGER, type Api } from '../api.ts';
+import { fromBase64, hostOf, toBase64, type WebhookEntry } from '../webhook-configuration.ts';
+import type { KeyPair } from './issue.ts';
+import { renew, type Credentials, type Renewal } from './renewal.ts';
 
 export interface CertificateOptions {
   /** The Secret that the replicas share. */

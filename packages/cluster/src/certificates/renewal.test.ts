@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { X509Certificate } from 'node:crypto';
-import { createAuthority, renew } from './index.ts';
+import { createAuthority } from './issue.ts';
+import { renew } from './renewal.ts';
 
 const HOUR = 3_600_000;
 const START = Date.parse('2030-01-01T00:00:00Z');

@@ -149,6 +149,11 @@ const MACROS = new Map<string, Macro>([
   ['optFlatMap', { variables: { 2: 1 }, body: type('optional', DYN), build: optionalMap(true) }],
 ]);
 
+/** How many of a call's arguments are variables, or `undefined` if the call is no comprehension. */
+export function countVariables(name: string, argumentCount: number): number | undefined {
+  return MACROS.get(name)?.variables[argumentCount];
+}
+
 /** One variable is a list's item or a map's key. Two are the index or key, and the value. */
 function entering(slot: number, count: number): Loop['enter'] {
   if (count === 1) {

@@ -68,6 +68,33 @@ describe('variables', () => {
   });
 });
 
+describe('a local', () => {
+  test('takes a value at each evaluation, beside variables that are evaluated once', () => {
+    let reads = 0;
+    const object = {
+      get limits() {
+        reads++;
+        return [2];
+      },
+    };
+    const environment = createEnvironment();
+    const inner = environment.withLocal('container');
+    environment.define('limits', 'object.limits.map(limit, limit * 2)');
+    const { evaluate } = inner.compile('variables.limits.all(limit, container.cpu <= limit)', 'bool');
+    const activation = createActivation({ ...request, object } as AdmissionRequest, VALIDATIONS_BUDGET);
+    expect([4, 5, 1].map((cpu) => evaluate(activation, { cpu }))).toEqual([true, false, true]);
+    expect(reads).toBe(1);
+  });
+
+  test('is unknown to variables and to the outer environment, and hides no global', () => {
+    const environment = createEnvironment();
+    const inner = environment.withLocal('container');
+    expect(() => inner.define('name', 'container.name')).toThrow("undeclared reference to 'container'");
+    expect(() => environment.compile('container.name', 'string')).toThrow("undeclared reference to 'container'");
+    expect(() => environment.withLocal('object')).toThrow("'object' is already declared");
+  });
+});
+
 describe('limits', () => {
   const doubled = (seed: string, step: string) => `[dyn(${seed})]${`.map(x, ${step})`.repeat(60)}`;
 

@@ -1,11 +1,14 @@
 import type { AdmissionRequest } from '@kube-usher/admission-types';
-import { createActivation, type Activation, type Run } from './activation.ts';
+import { createActivation, findGlobal, type Activation, type Run } from './activation.ts';
 import { compile } from './compile.ts';
 import { charge, CONDITIONS_BUDGET, EXPRESSION_COST_LIMIT, meter } from './cost.ts';
-import { EvaluationError, fail, refuser } from './errors.ts';
+import { CompileError, EvaluationError, fail, refuser } from './errors.ts';
 import { parse } from './parse.ts';
+import type { ReadPath } from './paths.ts';
+import { createPlaces, Reads } from './reads.ts';
 import type { Variable } from './scope.ts';
-import { typeText } from './types.ts';
+import { trace, type Trace } from './trace.ts';
+import { DYN, typeText } from './types.ts';
 import { kindOf, typeName, type Kind, type Value } from './values.ts';
 
 interface Results {
@@ -15,54 +18,85 @@ interface Results {
 }
 
 export interface Expression<T> {
-  /** Throws an `EvaluationError` when the expression has no value, or one of the wrong type. */
-  readonly evaluate: (activation: Activation) => T;
+  /**
+   * Throws an `EvaluationError` when the expression has no value, or one of the wrong type. `local` is the JSON value of
+   * the name that `withLocal` declared.
+   */
+  readonly evaluate: (activation: Activation, local?: unknown) => T;
   /** Which of `object`, `oldObject`, `request`, `params` and `namespaceObject` it uses, variables included. */
   readonly reads: ReadonlySet<string>;
+  /** All that its result can depend on, variables included. */
+  readonly paths: readonly ReadPath[];
 }
 
-/** The expressions of one policy. Both methods throw a `CompileError` for an expression that cannot be used. */
+/** The expressions of one policy. The methods throw a `CompileError` for an expression or name that cannot be used. */
 export interface Environment {
   /** Declares `variables.<name>` for later expressions. It is evaluated on first use, once for each activation. */
   define(name: string, expression: string): void;
   compile<T extends keyof Results>(expression: string, ...results: [T, ...T[]]): Expression<Results[T]>;
+  /**
+   * An environment with the same variables, whose expressions can also use `name`. It replaces any local of this one.
+   * Variables cannot use the local, so they are still evaluated once for each activation.
+   */
+  withLocal(name: string): Environment;
+}
+
+/** One of a webhook's `matchConditions`. It throws when the expression has no boolean value. */
+export interface Condition {
+  (request: AdmissionRequest): boolean;
+  readonly paths: readonly ReadPath[];
 }
 
 export function createEnvironment({ hasParams = false } = {}): Environment {
   const variables = new Map<string, Variable>();
+  const traces = new Map<string, Trace>();
+  const places = createPlaces();
   let slots = 0;
 
-  const compileText = (source: string, results?: readonly Kind[]): Variable => {
+  const compileText = (source: string, local?: string, results?: readonly Kind[]): Variable & { traced: Trace } => {
     const refuse = refuser(source);
-    const reads = new Set<string>();
-    const { type, run } = compile(parse(source, refuse), { hasParams, variables, locals: [], reads, refuse, compile });
+    const tree = parse(source, refuse);
+    const names = new Set<string>();
+    const locals = local === undefined ? [] : [{ name: local, type: DYN }];
+    const { type, run } = compile(tree, { hasParams, variables, locals, reads: names, refuse, compile });
     if (results && type.name !== 'dyn' && !results.includes(type.name as Kind)) {
       refuse(wrongResult(results, typeText(type)), 0);
     }
-    return { run: metered(run), reads };
+    const reads = new Reads(places);
+    const origins = trace(tree, { reads, variables: traces, local, bound: [] });
+    return { run: metered(run), reads: names, traced: { reads, origins } };
   };
 
-  return {
+  const environmentWith = (local?: string): Environment => ({
     define(name, expression) {
-      const { run, reads } = compileText(expression);
+      const { run, reads, traced } = compileText(expression);
       variables.set(name, { run: remembered(name, slots++, run), reads });
+      traces.set(name, traced);
     },
     compile<T extends keyof Results>(expression: string, ...results: T[]) {
-      const { run, reads } = compileText(expression, results);
-      const evaluate = (on: Activation): Results[T] => {
+      const { run, reads, traced } = compileText(expression, local, results);
+      const evaluate = (on: Activation, localValue?: unknown): Results[T] => {
+        if (local !== undefined) on.locals[0] = (localValue ?? null) as Value;
         const value = run(on);
         const kind = kindOf(value);
         return results.includes(kind as T) ? (value as Results[T]) : fail(wrongResult(results, typeName(kind)));
       };
-      return { evaluate, reads };
+      traced.reads.whole(traced.origins);
+      return { evaluate, reads, paths: traced.reads.paths() };
     },
-  };
+    withLocal(name) {
+      if (name === 'variables' || findGlobal(name)) throw new CompileError(`'${name}' is already declared`);
+      return environmentWith(name);
+    },
+  });
+  return environmentWith();
 }
 
-/** Compiles one of a webhook's `matchConditions`. The function throws when the expression has no boolean value. */
-export function compileCondition(expression: string): (request: AdmissionRequest) => boolean {
-  const { evaluate } = createEnvironment().compile(expression, 'bool');
-  return (request) => evaluate(createActivation(request, CONDITIONS_BUDGET));
+export function compileCondition(expression: string): Condition {
+  const { evaluate, paths } = createEnvironment().compile(expression, 'bool');
+  return Object.assign((request: AdmissionRequest) => evaluate(createActivation(request, CONDITIONS_BUDGET)), {
+    paths,
+  });
 }
 
 function wrongResult(expected: readonly Kind[], found: string): string {

@@ -1,4 +1,11 @@
 export { createActivation, type Activation } from './activation.ts';
 export { CONDITIONS_BUDGET, VALIDATIONS_BUDGET } from './cost.ts';
-export { compileCondition, createEnvironment, type Environment, type Expression } from './environment.ts';
+export {
+  compileCondition,
+  createEnvironment,
+  type Condition,
+  type Environment,
+  type Expression,
+} from './environment.ts';
 export { CompileError, EvaluationError } from './errors.ts';
+export { EVERY, readsSame, type ReadPath } from './paths.ts';

@@ -57,17 +57,21 @@ const GRAMMAR: Record<string, string[]> = {
   any: ['null', 'object.spec.mixed', 'object.spec.odd', '$int', '$double', '$text', '$bool', '$ints', '$map'],
 };
 
+/** Random expressions of the given sorts, each with at least one call. */
+export function expressionsOf(grammar: Record<string, string[]>, sorts: string[]) {
+  return fc.infiniteStream(fc.noBias(fc.nat())).map((choices) => {
+    const expand = (sort: string, depth: number): string => {
+      const all = grammar[sort]!;
+      const forms = depth === 0 ? all.filter((form) => !form.includes('$')) : all;
+      const form = forms[choices.next().value % forms.length]!;
+      return form.replace(/\$(\w+)/g, (_, inner: string) => expand(inner, depth - 1));
+    };
+    let expression;
+    do expression = expand(sorts[choices.next().value % sorts.length]!, 3);
+    while (!expression.includes('('));
+    return expression;
+  });
+}
+
 /** Expressions that mostly have the right types, and often fail as they run. */
-export const randomExpression = fc.infiniteStream(fc.noBias(fc.nat())).map((choices) => {
-  const expand = (sort: string, depth: number): string => {
-    const all = GRAMMAR[sort]!;
-    const forms = depth === 0 ? all.filter((form) => !form.includes('$')) : all;
-    const form = forms[choices.next().value % forms.length]!;
-    return form.replace(/\$(\w+)/g, (_, inner: string) => expand(inner, depth - 1));
-  };
-  const sorts = ['int', 'text', 'bool', 'ints', 'map', 'double'];
-  let expression;
-  do expression = expand(sorts[choices.next().value % sorts.length]!, 3);
-  while (!expression.includes('('));
-  return expression;
-});
+export const randomExpression = expressionsOf(GRAMMAR, ['int', 'text', 'bool', 'ints', 'map', 'double']);

@@ -1,6 +1,7 @@
-import { contextFor } from '@kube-usher/testing';
+import { callHttps, contextFor } from '@kube-usher/testing';
+import { readFileSync } from 'node:fs';
 import { createDigestLookup } from './index.ts';
-import { createSite, dockerConfig, LOGIN, queryFor } from './registry.fixture.ts';
+import { basic, createSite, dockerConfig, IDENTITY_TOKEN, LOGIN, queryFor } from './registry.fixture.ts';
 
 let site, open, withBasic, withTokens;
 
@@ -75,6 +76,38 @@ test('an anonymous token serves for a public image', async () => {
   expect(await lookUp(withTokens, 'public/ready:1')).toEqual({ digest: await open.digest('public/ready:1') });
 });
 
+describe('tokens in a Docker config', () => {
+  const asAzureWritesIt = (identitytoken) => ({ auth: basic('00000000-0000-0000-0000-000000000000:'), identitytoken });
+
+  test('an identity token is exchanged', async () => {
+    expect(await lookUp(withTokens, 'private/app:1', { login: asAzureWritesIt(IDENTITY_TOKEN) })).toEqual({
+      digest: await open.digest('private/app:1'),
+    });
+  });
+
+  test('a registry token is sent as it is', async () => {
+    const url = `https://${withTokens.tokenHost}/token?service=the+registry&scope=repository:private/app:pull`;
+    const headers = { authorization: `Basic ${basic(LOGIN)}` };
+    const { token } = JSON.parse((await callHttps(url, { ca: readFileSync(site.caFile), headers })).text);
+    expect(await lookUp(withTokens, 'private/app:1', { login: { registrytoken: token } })).toEqual({
+      digest: await open.digest('private/app:1'),
+    });
+  });
+
+  test.each([
+    ['password', 'puller:expired'],
+    ['identity token', asAzureWritesIt('expired')],
+    ['registry token', { registrytoken: 'expired' }],
+  ])('an expired %s does not keep a public image from being found', async (_, login) => {
+    expect(await lookUp(withTokens, 'public/ready:1', { login })).toEqual({
+      digest: await open.digest('public/ready:1'),
+    });
+    expect(await lookUp(withTokens, 'private/app:1', { login })).toEqual({
+      failure: `${withTokens.host} refused access (401) with the credentials that we have`,
+    });
+  });
+});
+
 test('mounted credentials are reloaded, and a broken file leaves the last good ones', async () => {
   const write = (text) => site.folder.write('rotating.json', text);
   const errors = [];
@@ -95,4 +128,6 @@ test('mounted credentials are reloaded, and a broken file leaves the last good o
   expect(errors).toEqual([
     expect.stringMatching(/rotating.json: it is not a JSON object; its last good content stays in use$/),
   ]);
+  write(dockerConfig({ [withBasic.host]: 'puller:expired' }));
+  expect(await ask()).toEqual({ digest, unconfirmed: expect.stringContaining('refused access (401)') });
 });

@@ -124,12 +124,165 @@ describe('a known digest', () => {
     expect(await ask({ context: { signal: AbortSignal.abort() } })).toMatchObject({ digest: ONE });
   });
 
-  test.each([401, 403, 404])('is forgotten after a %i', async (status) => {
+  test.each([401, 403, 404])('is forgotten after a %i to a call with no credentials', async (status) => {
     const { registry, ask } = await expired();
     registry.handle = answering(status);
     expect(await ask()).toEqual({ failure: expect.stringContaining(String(status)) });
     registry.handle = answering(503);
     expect(await ask()).toEqual({ failure: expect.stringContaining('503') });
+  });
+});
+
+describe('credentials that stop working', () => {
+  /** A registry with its own token service, whose answers to our token and to an anonymous one a test sets. */
+  async function afterOneSuccess() {
+    const answers = { token: answering(200, {}, '{"token":"ours"}'), ours: having(ONE), anonymous: answering(401) };
+    const parts = await setUp(
+      (request, response) => {
+        const { authorization } = request.headers;
+        if (request.url.startsWith('/token')) {
+          return (authorization ? answers.token : answering(200, {}, '{"token":"anonymous"}'))(request, response);
+        }
+        const challenge = answering(401, { 'www-authenticate': 'Bearer realm="/token"' });
+        return (authorization ? answers[authorization.slice('Bearer '.length)] : challenge)(request, response);
+      },
+      { login: LOGIN },
+    );
+    await parts.ask();
+    parts.clock.seconds = 100;
+    return { ...parts, answers };
+  }
+
+  test.each([
+    ['the token service answers 400', { token: answering(400) }],
+    ['the registry answers 403', { ours: answering(403) }],
+    ['strangers are told that there is no such repository', { token: answering(401), anonymous: answering(404) }],
+  ])('leave the recent digest in use, until it is too old, when %s', async (_, change) => {
+    const { answers, clock, ask } = await afterOneSuccess();
+    Object.assign(answers, change);
+    expect(await ask()).toEqual({ digest: ONE, unconfirmed: expect.stringContaining('refused access') });
+    clock.seconds = 3600;
+    expect(await ask()).toEqual({ failure: expect.stringContaining('refused access') });
+  });
+
+  test('give way to an anonymous answer before the recent digest', async () => {
+    const { answers, ask } = await afterOneSuccess();
+    Object.assign(answers, { ours: answering(403), anonymous: having(TWO) });
+    expect(await ask()).toEqual({ digest: TWO });
+  });
+
+  test('are not the cause when the tag is gone', async () => {
+    const { answers, ask } = await afterOneSuccess();
+    answers.ours = answering(404);
+    expect(await ask()).toEqual({ failure: expect.stringContaining('no such repository or tag') });
+  });
+});
+
+describe('an identity token', () => {
+  const login = { auth: basic(LOGIN), identitytoken: 'refresh' };
+  const withTokenService = (onPost) => (request, response) => {
+    if (!request.url.startsWith('/token')) return demanding('Bearer t', 'Bearer realm="/token"')(request, response);
+    if (request.method === 'POST') return onPost(request, response);
+    return answering(request.headers.authorization ? 200 : 401, {}, '{"token":"t"}')(request, response);
+  };
+
+  test.each([404, 405])('gives way to the password where the token service answers a POST with %i', async (status) => {
+    const { ask } = await setUp(withTokenService(answering(status)), { login });
+    expect(await ask()).toEqual({ digest: ONE });
+  });
+
+  test('does not follow a redirect to another host, even a listed one', async () => {
+    const other = await site.serve(answering(200, {}, '{"token":"t"}'));
+    const { registry, ask } = await setUp(withTokenService(answering(307, { location: `https://${other.host}/` })), {
+      login,
+    });
+    expect(await ask({ others: [other] })).toEqual({ failure: `${registry.host} answered 307 and gave no token` });
+    expect(other.requests).toEqual([]);
+  });
+});
+
+describe('an expected digest', () => {
+  const FORGED = sha256('forged');
+
+  /** The gap between two checks lasts until the test ends it. */
+  async function withGaps() {
+    const gaps = [];
+    const parts = await setUp(having(ONE), { sleep: () => new Promise((resolve) => gaps.push(resolve)) });
+    return { ...parts, endGap: () => gaps.shift()() };
+  }
+
+  test('is looked up again though the cache is fresh, and then holds for the stale time', async () => {
+    const { registry, clock, ask, endGap } = await withGaps();
+    await ask();
+    registry.handle = having(TWO);
+    clock.seconds = 10;
+    expect(await ask({ expected: TWO })).toEqual({ digest: TWO });
+    clock.seconds = 3599;
+    expect([ask({ expected: ONE }), ask({ expected: TWO })]).toEqual([{ digest: ONE }, { digest: TWO }]);
+    expect(registry.requests).toHaveLength(2);
+    clock.seconds = 3600;
+    endGap();
+    expect(await ask({ expected: ONE })).toEqual({ digest: TWO });
+  });
+
+  test('is remembered for the last eight digests of a tag', async () => {
+    const { registry, ask } = await withGaps();
+    const digests = Array.from({ length: 9 }, (_, at) => sha256(String(at)));
+    for (const digest of digests) {
+      registry.handle = having(digest);
+      await ask({ cacheSeconds: 0 });
+    }
+    expect(ask({ expected: digests[1] })).toEqual({ digest: digests[1] });
+    expect(await ask({ expected: digests[0] })).toEqual({ digest: digests[8] });
+  });
+
+  test('that is forged reaches the registry once in each gap, and does not cost a genuine one its answer', async () => {
+    const { registry, ask, endGap } = await withGaps();
+    expect(await ask({ expected: FORGED })).toEqual({ digest: ONE });
+    registry.handle = having(TWO);
+    const answers = Array.from({ length: 50 }, (_, at) => ask({ expected: at === 49 ? TWO : sha256(String(at)) }));
+    expect(await ask({ expected: FORGED, context: { signal: AbortSignal.abort() } })).toEqual({
+      digest: ONE,
+      unconfirmed: expect.stringContaining('deadline'),
+    });
+    endGap();
+    expect(await Promise.all(answers)).toEqual(Array(50).fill({ digest: TWO }));
+    expect(registry.requests).toHaveLength(2);
+  });
+
+  test('gets no more turns by naming other pull secrets, and takes none from another namespace', async () => {
+    const { registry, ask } = await withGaps();
+    const from = (namespace, name, context) =>
+      ask({ expected: FORGED, pullSecrets: { namespace, names: [name] }, context });
+    await from('shop', 'a');
+    const deadline = new AbortController();
+    const waiting = from('shop', 'b', deadline);
+    expect(await from('other', 'a')).toEqual({ digest: ONE });
+    deadline.abort();
+    expect(await waiting).toEqual({ failure: expect.stringContaining('deadline') });
+    expect(registry.requests).toHaveLength(2);
+  });
+
+  test('is not refuted by a look-up that began before the tag moved', async () => {
+    const { registry, ask } = await withGaps();
+    const held = new Promise((resolve) => (registry.handle = (_, response) => resolve(response)));
+    void ask();
+    const response = await held;
+    registry.handle = having(TWO);
+    const answer = ask({ expected: TWO });
+    having(ONE)(undefined, response);
+    expect(await answer).toEqual({ digest: TWO });
+  });
+
+  test('leaves a registry alone for as long as it asks', async () => {
+    const { registry, ask, endGap } = await withGaps();
+    registry.handle = answering(429, { 'retry-after': '30' });
+    await ask({ expected: FORGED });
+    endGap();
+    expect([await ask({ expected: FORGED }), registry.requests.length]).toEqual([
+      { failure: `${registry.host} answered 429` },
+      1,
+    ]);
   });
 });
 
@@ -220,7 +373,9 @@ describe('pull secrets', () => {
       'shop/secrets/forbidden': Object.assign(new Error('no'), { status: 403 }),
       'shop/secrets/flaky': new Error('no answer'),
     });
-    return (namespace, ...names) => parts.ask({ pullSecrets: names.length > 0 ? { namespace, names } : undefined });
+    const ask = (namespace, ...names) =>
+      parts.ask({ pullSecrets: names.length > 0 ? { namespace, names } : undefined });
+    return Object.assign(ask, { parts, secrets });
   }
 
   test('each is tried, and one that is missing or unusable is passed over', async () => {
@@ -246,6 +401,19 @@ describe('pull secrets', () => {
       { failure: expect.stringContaining('401') },
     ];
     expect([await askAll(), await askAll()]).toEqual([expected, expected]);
+  });
+
+  test('a recent digest stands in, or confirms an expected one, only where it was learned', async () => {
+    const { parts, secrets } = await withSecrets();
+    const ask = (namespace, expected) => parts.ask({ pullSecrets: { namespace, names: ['good'] }, expected });
+    await ask('shop');
+    parts.clock.seconds = 100;
+    secrets['shop/secrets/good'] = secrets['other/secrets/good'] = secrets['shop/secrets/old'];
+    const refused = expect.stringContaining('401');
+    expect(await ask('shop')).toEqual({ digest: ONE, unconfirmed: refused });
+    expect([await ask('other'), await ask('other', ONE)]).toEqual([{ failure: refused }, { failure: refused }]);
+    delete secrets['shop/secrets/good'];
+    expect(await ask('shop')).toEqual({ failure: refused });
   });
 });
 

@@ -18,17 +18,32 @@ test.each([
   ['(.test', 'reg.test', 'app', false],
 ])('the entry %s, for %s/%s: %s', (address, registry, repository, fits) => {
   const logins = parseDockerConfig(dockerConfig({ [address]: 'a:b' }));
-  expect(credentialsFor(logins, registry, repository)).toEqual(fits ? [basic('a:b')] : []);
+  expect(credentialsFor(logins, registry, repository)).toEqual(fits ? [{ basic: basic('a:b') }] : []);
 });
 
 test('the most specific entry is tried first', () => {
   const logins = parseDockerConfig(dockerConfig({ '*.test': 'c:c', 'reg.test': 'b:b', 'reg.test/team': 'a:a' }));
-  expect(credentialsFor(logins, 'reg.test', 'team/app')).toEqual(['a:a', 'b:b', 'c:c'].map(basic));
+  expect(credentialsFor(logins, 'reg.test', 'team/app')).toEqual(
+    ['a:a', 'b:b', 'c:c'].map((login) => ({ basic: basic(login) })),
+  );
 });
 
 test('the older format, a byte order mark, and entries with nothing in them', () => {
   const text = `\uFEFF${JSON.stringify({ 'reg.test': { username: 'a', password: 'b:c' }, '*.test': {}, credsStore: 'x' })}\r\n`;
-  expect(credentialsFor(parseDockerConfig(text), 'reg.test', 'app')).toEqual([basic('a:b:c')]);
+  expect(credentialsFor(parseDockerConfig(text), 'reg.test', 'app')).toEqual([{ basic: basic('a:b:c') }]);
+});
+
+test('tokens count with or without a password, unless they could not stand in a header', () => {
+  const auths = {
+    'reg.test/a/b': { auth: basic('0000:'), identitytoken: 'refresh' },
+    'reg.test/a': { registrytoken: 'bearer' },
+    'reg.test': { registrytoken: 'a\r\nb: c', identitytoken: '' },
+    '*.test': { registrytoken: 'bearer' },
+  };
+  expect(credentialsFor(parseDockerConfig(JSON.stringify({ auths })), 'reg.test', 'a/b')).toEqual([
+    { basic: basic('0000:'), identityToken: 'refresh' },
+    { registryToken: 'bearer' },
+  ]);
 });
 
 test('docker.io stands for the hosts that serve it, and for no others', () => {

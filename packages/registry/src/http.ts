@@ -15,11 +15,13 @@ export interface Connection {
 }
 
 export interface Call {
-  readonly method: 'GET' | 'HEAD';
+  readonly method: 'GET' | 'HEAD' | 'POST';
   readonly url: URL;
   readonly accept: string;
   /** Sent to that origin and no other, wherever redirects lead. */
   readonly authorization?: { readonly origin: string; readonly value: string } | undefined;
+  /** The body of a POST. It holds a credential, so a redirect to another origin is not followed. */
+  readonly form?: URLSearchParams;
   readonly maxBytes: number;
 }
 
@@ -72,6 +74,7 @@ export async function send(call: Call, connection: Connection): Promise<Reply> {
     }
     if (!REDIRECTS.includes(status) || headers.location === undefined) return reply;
     url = parseUrl(headers.location, url);
+    if (call.form && url.origin !== call.url.origin) return reply;
   }
   throw new LookupError(`${call.url.host} redirected more than ${MAX_REDIRECTS} times`);
 }
@@ -87,13 +90,14 @@ export function checkAllowed(url: URL, { hosts, plainHttpHosts }: Connection['po
 }
 
 async function exchange(call: Call, connection: Connection): Promise<Reply> {
-  const { method, url, accept, authorization, maxBytes } = call;
+  const { method, url, accept, authorization, form, maxBytes } = call;
   const { agent, signal } = connection;
   const credentials = authorization?.origin === url.origin && { authorization: authorization.value };
-  const options = { method, signal, headers: { accept, 'user-agent': 'kube-usher', ...credentials } };
+  const type = form && { 'content-type': 'application/x-www-form-urlencoded' };
+  const options = { method, signal, headers: { accept, 'user-agent': 'kube-usher', ...credentials, ...type } };
   const request = url.protocol === 'http:' ? httpRequest(url, options) : httpsRequest(url, { ...options, agent });
   // An error after the response has begun reaches its reader.
-  request.on('error', () => undefined).end();
+  request.on('error', () => undefined).end(form?.toString());
   try {
     const [response] = (await once(request, 'response')) as [IncomingMessage];
     const chunks: Buffer[] = [];

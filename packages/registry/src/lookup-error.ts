@@ -1,7 +1,10 @@
 /** Why a look-up failed, in words for the Pod's author. It quotes no credential and no response body. */
 export class LookupError extends Error {
   override readonly name = 'LookupError';
-  /** Set when no verdict came, only silence or "not now". It is how long to wait before asking again. */
+  /**
+   * How long to wait before asking again. It is set when the failure says nothing about the tag: the registry was silent,
+   * said "not now", or refused credentials that may have just expired.
+   */
   readonly retryInMs: number | undefined;
 
   constructor(message: string, retryInMs?: number) {

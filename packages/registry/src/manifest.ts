@@ -2,7 +2,7 @@ import { getField } from '@kube-usher/admission-types';
 import type { DigestQuery } from '@kube-usher/kind-defaults';
 import { createHash } from 'node:crypto';
 import { answerChallenge } from './challenge.ts';
-import { parseJson } from './docker-config.ts';
+import { parseJson, type Credentials } from './docker-config.ts';
 import { originOf, send, type Call, type Connection, type Reply } from './http.ts';
 import { LookupError } from './lookup-error.ts';
 
@@ -19,40 +19,65 @@ const MAX_MANIFEST_BYTES = 8 * 1024 * 1024;
 const DIGEST = /^(?:sha256:[a-f0-9]{64}|sha512:[a-f0-9]{128})$/;
 
 export interface Access {
-  /** Tried in turn. With none, the look-up is anonymous. */
-  readonly credentials: readonly string[];
+  /** Tried in turn. When all are refused, or there are none, the look-up is anonymous. */
+  readonly credentials: readonly Credentials[];
   /** Added to the message when the registry refuses. */
   readonly remarks: readonly string[];
 }
+
+interface Attempt {
+  readonly call: Call;
+  readonly reply: Reply;
+}
+
+const isRefusal = ({ status }: Reply): boolean => status === 401 || status === 403;
 
 /** Asks the registry for the digest of a tag. Throws `LookupError`. */
 export async function fetchDigest(query: DigestQuery, access: Access, connection: Connection): Promise<string> {
   const { registry, repository, tag } = query;
   const url = new URL(`/v2/${repository}/manifests/${tag}`, originOf(registry, connection.policy));
   // HEAD, because Docker Hub counts each GET against its pull limit.
-  let call: Call = { method: 'HEAD', url, accept: MANIFEST_TYPES, maxBytes: MAX_MANIFEST_BYTES };
-  const first = await send(call, connection);
+  const head: Call = { method: 'HEAD', url, accept: MANIFEST_TYPES, maxBytes: MAX_MANIFEST_BYTES };
+  const first = { call: head, reply: await send(head, connection) };
+  const attempt = first.reply.status === 401 ? await authenticate(first, repository, access, connection) : first;
 
-  let reply = first;
-  if (first.status === 401) {
-    // A host that we were redirected to may have a token service of its own, but not the registry's credentials.
-    const isOwn = first.url.origin === url.origin;
-    const scope = isOwn ? `repository:${repository}:pull` : undefined;
-    for (const basic of isOwn && access.credentials.length > 0 ? access.credentials : [undefined]) {
-      const value = await answerChallenge(first, scope, basic, connection);
-      if (value === undefined) continue;
-      call = { ...call, authorization: { origin: first.url.origin, value } };
-      reply = await send(call, connection);
-      if (![401, 403, 404].includes(reply.status)) break;
-    }
-  }
-
+  let { reply } = attempt;
   const stated = reply.headers['docker-content-digest'];
   if (reply.status === 200 && typeof stated === 'string' && DIGEST.test(stated)) return stated;
   // Older registries leave the header out, or do not answer HEAD.
-  if ([200, 405, 501].includes(reply.status)) reply = await send({ ...call, method: 'GET' }, connection);
+  if ([200, 405, 501].includes(reply.status)) reply = await send({ ...attempt.call, method: 'GET' }, connection);
   if (reply.status === 200) return digestOfBody(reply);
-  throw new LookupError([describeRefusal(reply, access), ...access.remarks].join('; '));
+
+  // Credentials expire, and are renewed a moment later. Meanwhile a recent digest may stand in.
+  const retryInMs = isRefusal(reply) && access.credentials.length > 0 ? 0 : undefined;
+  throw new LookupError([describeFailure(reply, access), ...access.remarks].join('; '), retryInMs);
+}
+
+/** Answers a 401 with each of the credentials, and then anonymously. Returns the attempt that says most about the tag. */
+async function authenticate(
+  first: Attempt,
+  repository: string,
+  access: Access,
+  connection: Connection,
+): Promise<Attempt> {
+  const { origin } = first.reply.url;
+  // A host that we were redirected to may have a token service of its own, but not the registry's credentials.
+  const isOwn = origin === first.call.url.origin;
+  const scope = isOwn ? `repository:${repository}:pull` : undefined;
+  const candidates = isOwn ? access.credentials : [];
+
+  let best = first;
+  for (const credentials of [...candidates, undefined]) {
+    const value = await answerChallenge(first.reply, scope, credentials, connection);
+    if (value === undefined) continue;
+    const call = { ...first.call, authorization: { origin, value } };
+    const reply = await send(call, connection);
+    if (!isRefusal(reply) && reply.status !== 404) return { call, reply };
+    // Some registries hide a private repository from strangers with a 404, so that one does not outweigh a refusal.
+    const isLastResort = !credentials && candidates.length > 0;
+    if (!isLastResort && best.reply.status !== 404) best = { call, reply };
+  }
+  return best;
 }
 
 function digestOfBody({ url, headers, body }: Reply): string {
@@ -67,9 +92,10 @@ function digestOfBody({ url, headers, body }: Reply): string {
   return digest;
 }
 
-function describeRefusal({ url, status }: Reply, { credentials }: Access): string {
+function describeFailure(reply: Reply, { credentials }: Access): string {
+  const { url, status } = reply;
   if (status === 404) return `${url.host} has no such repository or tag (404)`;
-  if (status !== 401 && status !== 403) return `${url.host} answered ${status}`;
+  if (!isRefusal(reply)) return `${url.host} answered ${status}`;
   const tried = credentials.length > 0 ? 'with the credentials that we have' : 'and we have no credentials for it';
   return `${url.host} refused access (${status}) ${tried}`;
 }

@@ -5,18 +5,23 @@ import { createHash, sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createServer } from 'node:https';
+import { text as textOf } from 'node:stream/consumers';
 import { promisify } from 'node:util';
 
 const run = promisify(execFile);
 
 export const sha256 = (bytes) => `sha256:${createHash('sha256').update(bytes).digest('hex')}`;
 export const basic = (login) => Buffer.from(login).toString('base64');
+/** Each login is `user:password`, or a whole entry. */
 export const dockerConfig = (logins) =>
   JSON.stringify({
-    auths: Object.fromEntries(Object.entries(logins).map(([host, login]) => [host, { auth: basic(login) }])),
+    auths: Object.fromEntries(
+      Object.entries(logins).map(([host, login]) => [host, typeof login === 'string' ? { auth: basic(login) } : login]),
+    ),
   });
 
 export const LOGIN = 'puller:correct horse';
+export const IDENTITY_TOKEN = 'refresh+me/=';
 /** From `htpasswd -Bbn -C 4`. */
 const HTPASSWD = 'puller:$2y$04$Ey2G87bYcSsenrFv1fa3Tu.SAGnkaAGGF9gb7yI36IXlimixQK2p2\n';
 
@@ -40,21 +45,30 @@ export async function createSite() {
     return Object.assign(fake, { host: `127.0.0.1:${server.address().port}` });
   }
 
-  /** Signs tokens as the registry expects them: for anyone under public/, and otherwise for LOGIN. */
-  function grantToken(request, response) {
-    const query = new URL(request.url, 'https://127.0.0.1').searchParams;
+  /** Signs tokens as the registry expects them: for anyone under public/, and otherwise for LOGIN or IDENTITY_TOKEN. */
+  async function grantToken(request, response) {
+    const isOAuth =
+      request.method === 'POST' && request.headers['content-type'] === 'application/x-www-form-urlencoded';
+    const query = isOAuth
+      ? new URLSearchParams(await textOf(request))
+      : new URL(request.url, 'https://127.0.0.1').searchParams;
+    const isGranted = query.get('grant_type') === 'refresh_token' && query.get('refresh_token') === IDENTITY_TOKEN;
+    if (isOAuth && !(isGranted && query.get('client_id')))
+      return response.writeHead(400).end('{"error":"invalid_grant"}');
     const { authorization } = request.headers;
     if (authorization && authorization !== `Basic ${basic(LOGIN)}`) return response.writeHead(401).end();
     const access = query
       .getAll('scope')
       .map((scope) => scope.split(':'))
-      .filter(([, name]) => authorization || name.startsWith('public/'))
+      .filter(([, name]) => isOAuth || authorization || name.startsWith('public/'))
       .map(([type, name, actions]) => ({ type, name, actions: actions.split(',') }));
     const header = { typ: 'JWT', alg: 'ES256', x5c: [new X509Certificate(keyPair.cert).raw.toString('base64')] };
     const claims = { iss: 'tests', aud: query.get('service'), exp: Math.floor(Date.now() / 1000) + 300, access };
     const text = [header, claims].map((part) => Buffer.from(JSON.stringify(part)).toString('base64url')).join('.');
     const signature = sign('sha256', Buffer.from(text), { key: keyPair.key, dsaEncoding: 'ieee-p1363' });
-    response.end(JSON.stringify({ token: `${text}.${signature.toString('base64url')}` }));
+    response.end(
+      JSON.stringify({ [isOAuth ? 'access_token' : 'token']: `${text}.${signature.toString('base64url')}` }),
+    );
   }
 
   /**
@@ -137,8 +151,8 @@ export async function createSite() {
   };
 }
 
-export function queryFor(host, image, { pullSecrets, ...policy } = {}) {
+export function queryFor(host, image, { pullSecrets, expected, ...policy } = {}) {
   const [repository, tag] = image.split(':');
   const defaults = { hosts: [host], plainHttpHosts: [], cacheSeconds: 60, staleSeconds: 3600 };
-  return { registry: host, repository, tag, pullSecrets, policy: { ...defaults, ...policy } };
+  return { registry: host, repository, tag, pullSecrets, expected, policy: { ...defaults, ...policy } };
 }

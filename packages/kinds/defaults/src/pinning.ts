@@ -19,6 +19,11 @@ export interface DigestQuery {
   readonly policy: DigestPolicy;
   /** What is learned with these must serve no other namespace. */
   readonly pullSecrets?: { readonly namespace: string; readonly names: readonly string[] } | undefined;
+  /**
+   * A digest to check. It is the answer if the tag was seen to have it within `staleSeconds`. Otherwise the registry is
+   * asked again, however fresh the cache is, and the answer is what it says.
+   */
+  readonly expected?: string | undefined;
 }
 
 export type DigestAnswer =

@@ -1,8 +1,8 @@
 import type { Activation, Run } from './activation.ts';
 import { arithmeticLibrary } from './arithmetic-library.ts';
 import { conversionLibrary } from './conversion-library.ts';
-import { meter } from './cost.ts';
-import { CostLimitError, EvaluationError, noSuchOverload } from './errors.ts';
+import { atCompileTime, charge } from './cost.ts';
+import { EvaluationError, noSuchOverload } from './errors.ts';
 import { formatLibrary } from './format-library.ts';
 import { checkClauses, interpolationLibrary } from './interpolation-library.ts';
 import { indexLibraries, type Overload } from './library.ts';
@@ -65,9 +65,8 @@ export function compileFunction(node: NodeOf<'call'>, scope: Scope): Compiled {
   const written = args.map((arg) => arg.type);
 
   const atLoad = <T>(work: () => T): T => {
-    meter.left = Infinity;
     try {
-      return work();
+      return atCompileTime(Infinity, work);
     } catch (error) {
       if (error instanceof EvaluationError) scope.refuse(`invalid argument to '${name}': ${error.message}`, at);
       throw error;
@@ -100,9 +99,8 @@ export function compileFunction(node: NodeOf<'call'>, scope: Scope): Compiled {
 }
 
 function fold(evaluate: () => Value): Value | undefined {
-  meter.left = FOLDING_COST;
   try {
-    return evaluate();
+    return atCompileTime(FOLDING_COST, evaluate);
   } catch (error) {
     if (error instanceof EvaluationError) return undefined;
     throw error;
@@ -128,7 +126,7 @@ function dispatch(overloads: readonly Overload[], [first, second, third, fourth]
     const b = second ? second(on) : null;
     const c = third ? third(on) : null;
     const d = fourth ? fourth(on) : null;
-    if (--meter.left < 0) throw new CostLimitError();
+    charge(1);
     for (const { kinds, call } of overloads) {
       if (!isOfKind(a, kinds[0]) || (second && !isOfKind(b, kinds[1]))) continue;
       if (!third || (isOfKind(c, kinds[2]) && isOfKind(d, kinds[3]))) return call(a, b, c, d);

@@ -2,6 +2,7 @@ import type { AdmissionRequest } from '@kube-usher/admission-types';
 import fc from 'fast-check';
 import { evaluate, readTable, request } from './expressions.fixture.ts';
 import { compileCondition, CompileError, createActivation, createEnvironment, VALIDATIONS_BUDGET } from './index.ts';
+import { EvaluationError, setInterrupt } from './index.ts';
 import { randomExpression } from './random-expression.fixture.ts';
 
 const holds = (expression: string, object: unknown) =>
@@ -92,6 +93,46 @@ describe('a local', () => {
     expect(() => inner.define('name', 'container.name')).toThrow("undeclared reference to 'container'");
     expect(() => environment.compile('container.name', 'string')).toThrow("undeclared reference to 'container'");
     expect(() => environment.withLocal('object')).toThrow("'object' is already declared");
+  });
+});
+
+describe('an interrupt', () => {
+  afterEach(() => setInterrupt(undefined));
+
+  const LONG = 'lists.range(2000).exists(a, lists.range(10).exists(b, object.missing))';
+
+  test.each([new Error('late'), new EvaluationError('late'), new RangeError('late')])(
+    'that throws %p is absorbed by nothing',
+    (thrown) => {
+      const environment = createEnvironment();
+      environment.define('long', `${LONG} || true`);
+      const { evaluate } = environment.compile('[1].exists(n, variables.long || true) || true', 'bool');
+      let calls = 0;
+      setInterrupt(() => {
+        if (++calls === 3) throw thrown;
+      });
+      const outcome = () => {
+        try {
+          return evaluate(createActivation(request, VALIDATIONS_BUDGET));
+        } catch (error) {
+          return error;
+        }
+      };
+      expect(outcome()).toBe(thrown);
+      expect(calls).toBe(3);
+      expect(outcome()).toBe(true);
+    },
+  );
+
+  test('is called now and then over many small expressions, and not while compiling', () => {
+    let calls = 0;
+    setInterrupt(() => void calls++);
+    const condition = compileCondition(`object.kind.matches('${'a?'.repeat(1000)}') || true`);
+    expect([condition.paths.length, calls]).toEqual([1, 0]);
+    const small = compileCondition("object.metadata.name == 'one'");
+    for (let count = 0; count < 25_000; count++) small(request);
+    expect(calls).toBeGreaterThanOrEqual(9);
+    expect(calls).toBeLessThanOrEqual(11);
   });
 });
 

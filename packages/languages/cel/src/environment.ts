@@ -1,7 +1,7 @@
 import type { AdmissionRequest } from '@kube-usher/admission-types';
 import { createActivation, findGlobal, type Activation, type Run } from './activation.ts';
 import { compile } from './compile.ts';
-import { charge, CONDITIONS_BUDGET, EXPRESSION_COST_LIMIT, meter } from './cost.ts';
+import { charge, CONDITIONS_BUDGET, EXPRESSION_COST_LIMIT, Interruption, meter, setLeft } from './cost.ts';
 import { CompileError, EvaluationError, fail, refuser } from './errors.ts';
 import { parse } from './parse.ts';
 import type { ReadPath } from './paths.ts';
@@ -77,7 +77,7 @@ export function createEnvironment({ hasParams = false } = {}): Environment {
       const { run, reads, traced } = compileText(expression, local, results);
       const evaluate = (on: Activation, localValue?: unknown): Results[T] => {
         if (local !== undefined) on.locals[0] = (localValue ?? null) as Value;
-        const value = run(on);
+        const value = runToEnd(run, on);
         const kind = kindOf(value);
         return results.includes(kind as T) ? (value as Results[T]) : fail(wrongResult(results, typeName(kind)));
       };
@@ -103,12 +103,20 @@ function wrongResult(expected: readonly Kind[], found: string): string {
   return `must evaluate to ${expected.join(' or ')} but got ${found}`;
 }
 
+function runToEnd(run: Run, on: Activation): Value {
+  try {
+    return run(on);
+  } catch (error) {
+    throw error instanceof Interruption ? error.cause : error;
+  }
+}
+
 /** Gives an expression a limit of its own, and takes what it spends from the activation's budget. */
 function metered(run: Run): Run {
   return (on) => {
     const outer = meter.left;
     const limit = Math.min(EXPRESSION_COST_LIMIT, on.budget);
-    meter.left = limit;
+    setLeft(limit);
     try {
       const value = run(on);
       charge(0);
@@ -119,7 +127,7 @@ function metered(run: Run): Run {
     } finally {
       // Work that was refused was not done, so it costs no more than the limit.
       on.budget -= limit - Math.max(meter.left, -1);
-      meter.left = outer;
+      setLeft(outer);
     }
   };
 }

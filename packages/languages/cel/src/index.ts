@@ -1,5 +1,5 @@
 export { createActivation, type Activation } from './activation.ts';
-export { CONDITIONS_BUDGET, VALIDATIONS_BUDGET } from './cost.ts';
+export { CONDITIONS_BUDGET, setInterrupt, VALIDATIONS_BUDGET } from './cost.ts';
 export {
   compileCondition,
   createEnvironment,

@@ -23,6 +23,8 @@ const template = { metadata: { labels: { app: 'x' } }, spec: SPEC };
 
 let api, server, folder;
 let calls = [];
+/** Each runs once, while the API server waits for the hook that is called for everything. */
+const interruptions = [];
 
 beforeAll(async () => {
   api = await startControlPlane();
@@ -30,7 +32,11 @@ beforeAll(async () => {
   const { ca, certFile, keyFile } = await writeCertificate(folder);
   server = createServer({ cert: readFileSync(certFile), key: readFileSync(keyFile) }, async (incoming, reply) => {
     const request = parseReview(await text(incoming));
-    if (request.userInfo.username === 'admin') calls.push({ hook: incoming.url.split(/[/?]/)[1], request });
+    const hook = incoming.url.split(/[/?]/)[1];
+    if (request.userInfo.username === 'admin') {
+      calls.push({ hook, request });
+      if (hook === 'all') await interruptions.pop()?.();
+    }
     reply.setHeader('content-type', 'application/json').end(buildReply(request, allow()));
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -56,8 +62,28 @@ afterAll(async () => {
   folder?.remove();
 });
 
+/**
+ * Sends a request, and returns each attempt that the API server made at it, with the hooks that it called.
+ *
+ * An update or a delete starts from the object in the API server's watch cache, which can lag behind the last write. The
+ * attempt then fails in etcd, and admission runs again with the stored object, whose labels may select other hooks.
+ */
+async function attemptsOf(method, path, body) {
+  calls = [];
+  await api.request(method, path, body);
+  const attempts = [...Map.groupBy(calls, ({ request }) => request.oldObject?.metadata.resourceVersion).values()];
+  expect(attempts).not.toEqual([]);
+  return attempts.map((attempt) => ({
+    request: attempt.find(({ hook }) => hook === 'all').request,
+    called: [...new Set(attempt.flatMap(({ hook }) => (hook === 'all' ? [] : Number(hook))))].sort((a, b) => a - b),
+  }));
+}
+
+const matchers = MATCHES.map((match) => compileMatch(match));
+const matching = (request, labels) =>
+  matchers.flatMap((matcher, at) => (matcher(request, { metadata: { labels } }) ? [] : at));
+
 test('we match what the API server matches', async () => {
-  const matchers = MATCHES.map((match) => compileMatch(match));
   const seen = new Set();
   let hits = 0;
 
@@ -90,18 +116,26 @@ test('we match what the API server matches', async () => {
       ['PATCH', `${namespace}/status?dryRun=All`, relabel],
       ['DELETE', `${namespace}?dryRun=All`],
     ]) {
-      calls = [];
-      await api.request(method, path, body);
-      const { request } = calls.find(({ hook }) => hook === 'all');
-      const called = [...new Set(calls.flatMap(({ hook }) => (hook === 'all' ? [] : Number(hook))))].sort(
-        (a, b) => a - b,
-      );
-      const matched = matchers.flatMap((missOf, at) => (missOf(request, { metadata: { labels: first } }) ? [] : at));
-      expect({ method, path, hooks: matched }).toEqual({ method, path, hooks: called });
-      seen.add(request.operation);
-      hits += called.length;
+      for (const { request, called } of await attemptsOf(method, path, body)) {
+        expect({ method, path, hooks: matching(request, first) }).toEqual({ method, path, hooks: called });
+        seen.add(request.operation);
+        hits += called.length;
+      }
     }
   }
   expect([...seen].sort()).toEqual(['CONNECT', 'CREATE', 'DELETE', 'UPDATE']);
   expect(hits).toBeGreaterThan(500);
+});
+
+test('a request that the API server attempts twice is matched afresh each time', async () => {
+  const roles = '/apis/rbac.authorization.k8s.io/v1/clusterroles';
+  await api.request('POST', roles, { metadata: { name: 'contested' } });
+  const someoneElse = { 'impersonate-user': 'other', 'impersonate-group': 'system:masters' };
+  const relabel = { metadata: { labels: { a: '1', b: '2' } } };
+  interruptions.push(() => api.request('PATCH', `${roles}/contested`, relabel, someoneElse));
+
+  const attempts = await attemptsOf('PATCH', `${roles}/contested`, { metadata: { annotations: { a: 'b' } } });
+  expect(attempts).toHaveLength(2);
+  expect(attempts[0].called).not.toEqual(attempts[1].called);
+  for (const { request, called } of attempts) expect(matching(request)).toEqual(called);
 });

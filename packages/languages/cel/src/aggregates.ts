@@ -1,5 +1,5 @@
 import type { Activation, Run } from './activation.ts';
-import { charge } from './cost.ts';
+import { atCompileTime, charge } from './cost.ts';
 import { noSuchOverload } from './errors.ts';
 import type { Item, NodeOf } from './parse.ts';
 import { compileAs, constant, type Compiled, type Scope } from './scope.ts';
@@ -69,7 +69,7 @@ export function compileMap(node: NodeOf<'map'>, scope: Scope): Compiled {
 
   const mapType = type('map', keyType, valueType);
   if (pairs.every(({ key, value }) => key.constant !== undefined && value.constant !== undefined)) {
-    const map = build((element) => element.constant);
+    const map = atCompileTime(Infinity, () => build((element) => element.constant));
     return constant(mapType, map);
   }
   const run: Run = (on) => {

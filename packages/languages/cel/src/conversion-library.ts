@@ -14,7 +14,7 @@ function cannotConvert(to: string): never {
 
 function parseInteger(text: string, to: 'int' | 'uint'): bigint {
   chargeText(text.length);
-  const [, sign, digits] = /^([+-]?)0*(\d{1,20})$/.exec(text) ?? [];
+  const [, sign, digits] = /^([+-]?)(\d{1,20})$/.exec(text.replace(/^([+-]?)0+(?=\d)/, '$1')) ?? [];
   if (digits === undefined || (sign && to === 'uint')) cannotConvert(to);
   const value = sign === '-' ? -BigInt(digits) : BigInt(digits);
   return value < MIN_INT || value > (to === 'int' ? MAX_INT : MAX_UINT) ? cannotConvert(to) : value;

@@ -40,6 +40,12 @@ export function chargeText(length: number): void {
   charge(length / 10);
 }
 
+/** Brings the next interrupt closer, for work that may take longer than Kubernetes' cost for it says. */
+export function countWork(cost: number): void {
+  setLeft(meter.left, meter.left - meter.checkAt - cost);
+  charge(0);
+}
+
 /** Sets what may be spent from here on. The work that remains before the next interrupt stays the same. */
 export function setLeft(left: number, untilCheck = Math.max(meter.left - meter.checkAt, 0)): void {
   meter.left = left;

@@ -124,6 +124,18 @@ describe('an interrupt', () => {
     },
   );
 
+  test.each(['matches', 'find', 'findAll'])('ends one long search by %s, and leaves the pattern usable', (method) => {
+    const condition = compileCondition(`dyn(object.text.${method}('[ab]{20}[cd]')) in [dyn(false), '', []]`);
+    const isAbsent = (text: string) => condition({ ...request, object: { text } } as AdmissionRequest);
+    let calls = 0;
+    setInterrupt(() => {
+      if (++calls === 20) throw new Error('late');
+    });
+    const text = 'ab'.repeat(40_000);
+    expect(() => isAbsent(text)).toThrow('late');
+    expect([isAbsent(text), isAbsent(`${text}c`)]).toEqual([true, false]);
+  });
+
   test('is called now and then over many small expressions, and not while compiling', () => {
     let calls = 0;
     setInterrupt(() => void calls++);
@@ -158,6 +170,27 @@ describe('limits', () => {
     ['searching again after each match', `[dyn('a')]${'.map(x, x + x)'.repeat(17)}[0].findAll('a.*z|a')`],
   ])('the cost limit stops %s', (_, expression) => {
     expect(evaluate(expression)).toBe('error: operation cancelled: actual cost limit exceeded');
+  });
+
+  const keys = (count: number, prefix: string) => Array.from({ length: count }, (_, index) => `${prefix}${index}`);
+
+  // Each of these would take from half a second to minutes.
+  test.each([
+    ['many terms', `object.all(a, ${keys(200, "a != '").join("' && ")}')`, keys(100_000, 'k')],
+    ['keys that V8 hashes alike', 'object.transformMapEntry(i, k, {k: i})', keys(180, 'k'.repeat(17_000))],
+    ['a long needle', 'object[0].contains(object[1])', ['a'.repeat(1e6), `${'a'.repeat(500)}b${'a'.repeat(5000)}`]],
+    ['a long separator', 'object[0].split(object[1])', ['a'.repeat(1e6), `${'a'.repeat(500)}b${'a'.repeat(5000)}`]],
+    ['a pattern that compiles to much', "''.matches(object)", `(${'.'.repeat(3000)}){1000}`],
+    ['a pattern that folds wide ranges', "''.matches(object)", `(?i)${'[B-\\x{1e900}]'.repeat(1000)}`],
+    ['escaping a path', 'url(object)', `/${'é'.repeat(1e6)}`],
+  ])('the cost limit stops %s, in the object', (_, expression, object) => {
+    expect(() => holds(`dyn(${expression}) == null`, object)).toThrow('cost limit exceeded');
+  });
+
+  test('a ConfigMap of 1 MiB can be searched and changed', () => {
+    const text = 'Größe: 12\n'.repeat(80_000);
+    expect(holds("object.lowerAscii().contains('größe') && !object.matches('(?i)pass(word)?:')", text)).toBe(true);
+    expect(holds("size(object.findAll('[0-9]+')) == size(object.split('\\n')) - 1", text)).toBe(true);
   });
 
   test('a pattern that would backtrack is answered', () => {

@@ -45,20 +45,3 @@ export function fail(message: string): never {
 export function noSuchOverload(): never {
   return fail('no such overload');
 }
-
-/** Returns an error that CEL treats as a value, and throws any other. */
-export function absorb(error: unknown): EvaluationError {
-  if (error instanceof EvaluationError && !(error instanceof CostLimitError)) return error;
-  throw error;
-}
-
-/** Whether a parser accepts its input, as `isURL` and its kind ask. */
-export function succeeds(attempt: () => unknown): boolean {
-  try {
-    attempt();
-    return true;
-  } catch (error) {
-    absorb(error);
-    return false;
-  }
-}

@@ -1,5 +1,6 @@
+import { absorb } from './absorb.ts';
 import { charge } from './cost.ts';
-import { absorb, fail } from './errors.ts';
+import { fail } from './errors.ts';
 import type { Library } from './library.ts';
 import { parseUtc } from './time-library.ts';
 import { checkRequestUrl } from './url-library.ts';

@@ -54,13 +54,16 @@ function literalText(value: Value): string {
   chargeText(text.length);
   if (kind === 'timestamp' || kind === 'duration') return `${kind}("${text}")`;
   if (kind !== 'string' && kind !== 'bytes') return text;
-  const hex = (control: string): string => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`;
+  const hex = (control: string): string => {
+    charge(3);
+    return `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`;
+  };
   return (kind === 'bytes' ? 'b' : '') + quote(text).replace(/[^ -~\u0080-\uffff]/g, hex);
 }
 
 function fixed(number: number, precision: number, useGrouping: boolean): string {
-  charge(10 + precision);
   const size = Math.abs(number);
+  charge(20 + precision + Math.log10(size + 1));
   const digits = Math.min(precision, 100);
   const exact = size < 1e21 ? size.toFixed(Math.min(digits + 30, 100)) : `${BigInt(size)}.`;
   const [whole = '', fraction = ''] = exact.split('.');
@@ -123,7 +126,7 @@ export function checkClauses(template: string, count: number): void {
 }
 
 function format(template: string, args: List): string {
-  chargeText(template.length);
+  charge(template.length);
   return fill(template, args.length, (clause, index, precision) => {
     const value = args[index] ?? null;
     let text;

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
-import { charge } from './cost.ts';
-import { fail, succeeds } from './errors.ts';
+import { succeeds } from './absorb.ts';
+import { atCompileTime, charge } from './cost.ts';
+import { fail } from './errors.ts';
 import type { Library } from './library.ts';
 
 interface Address {
@@ -17,6 +18,7 @@ interface Prefix {
 
 /** The URL parser writes an IPv6 address in the form of RFC 5952. */
 function shortened(address: string): string {
+  charge(20);
   return new URL(`http://[${address}]`).hostname.slice(1, -1);
 }
 
@@ -27,7 +29,7 @@ function fromBits(bits: bigint, width: Address['width']): Address {
 }
 
 function ip(text: string): Address {
-  charge(2);
+  charge(5);
   const family = text.length > 45 ? 0 : isIP(text);
   const invalid = (cause: string): never => fail(`IP address ${JSON.stringify(text.slice(0, 64))} ${cause}`);
   if (family === 0) invalid('is not valid');
@@ -72,7 +74,8 @@ function containsCidr(outer: Prefix, inner: Prefix): boolean {
 }
 
 function within(...ranges: string[]): (address: Address) => boolean {
-  return (address) => ranges.some((range) => containsIp(cidr(range), address));
+  const prefixes = atCompileTime(Infinity, () => ranges.map(cidr));
+  return (address) => prefixes.some((range) => containsIp(range, address));
 }
 
 export function networkLibrary(): Library {

@@ -1,7 +1,8 @@
+import { absorb } from './absorb.ts';
 import type { Activation, Run } from './activation.ts';
 import { compare, equals, includes } from './compare.ts';
 import { meter } from './cost.ts';
-import { absorb, EvaluationError, fail, noSuchOverload } from './errors.ts';
+import { EvaluationError, fail, noSuchOverload } from './errors.ts';
 import type { NodeOf } from './parse.ts';
 import { compileAs, type Compiled, type Scope } from './scope.ts';
 import { accepts, BOOL, DYN, paramOf, type, typeText, unify, type Type } from './types.ts';
@@ -12,6 +13,7 @@ type Binary = (left: Compiled, right: Compiled) => Compiled | undefined;
 
 const NUMBERS = ['int', 'uint', 'double'];
 const ORDERED = [...NUMBERS, 'dyn', 'bool', 'string', 'bytes', 'timestamp', 'duration'];
+const NOT_A_BOOL = new EvaluationError('no such overload');
 
 export function asBool(value: Value): boolean {
   return typeof value === 'boolean' ? value : noSuchOverload();
@@ -21,7 +23,7 @@ export function asBool(value: Value): boolean {
 export function attempt(term: Run, on: Activation): boolean | EvaluationError {
   try {
     const value = term(on);
-    return typeof value === 'boolean' ? value : new EvaluationError('no such overload');
+    return typeof value === 'boolean' ? value : NOT_A_BOOL;
   } catch (error) {
     return absorb(error);
   }
@@ -31,6 +33,7 @@ function logical(terms: readonly Run[], decisive: boolean): Run {
   return (on) => {
     let error: EvaluationError | undefined;
     for (const term of terms) {
+      meter.left--;
       const value = attempt(term, on);
       if (value === decisive) return decisive;
       if (typeof value !== 'boolean') error ??= value;
@@ -128,7 +131,11 @@ export function compileOperator({ name, target, args, at }: NodeOf<'call'>, scop
     const { type: yesType, run: yes } = scope.compile(second, scope);
     const { type: noType, run: no } = scope.compile(third, scope);
     const result = unify(yesType, noType) ?? scope.refuse(noOverloadFor(name, [BOOL, yesType, noType]), at);
-    return { type: result, run: (on) => (asBool(test(on)) ? yes(on) : no(on)) };
+    const run: Run = (on) => {
+      meter.left--;
+      return asBool(test(on)) ? yes(on) : no(on);
+    };
+    return { type: result, run };
   }
 
   const binary = BINARY.get(target ? `.${name}` : name);

@@ -1,7 +1,8 @@
 import { parseQuantity } from '@kube-usher/kubernetes';
+import { succeeds } from './absorb.ts';
 import { order } from './compare.ts';
 import { charge } from './cost.ts';
-import { fail, succeeds } from './errors.ts';
+import { fail } from './errors.ts';
 import { comparisons, type Library } from './library.ts';
 import { MAX_INT, MIN_INT, type Int } from './values.ts';
 
@@ -13,6 +14,7 @@ interface Quantity {
 }
 
 const BILLION = 1_000_000_000n;
+const HUGE = 10n ** 40n;
 const PARTS = /^[+-]?0*(\d*)(?:\.(\d*))?(?:([KMGTPE])i|[eE]([+-]?\d+)|(.?))$/;
 const PREFIXES = 'num_kMGTPE';
 
@@ -24,12 +26,18 @@ function isWhole(text: string): boolean {
   return digits <= 18 && Number(exponent ?? 3 * (PREFIXES.indexOf(prefix || '_') - 3)) >= fraction.length;
 }
 
+/** Arithmetic on a quantity such as `1e999` takes microseconds. */
+function chargeIfHuge(billionths: bigint): void {
+  if (billionths > HUGE || billionths < -HUGE) charge(100);
+}
+
 function quantity(text: string): Quantity {
-  charge(text.length / 2);
+  charge(3 + text.length / 2);
   const canonical =
     // Go reads a sign, a point or a suffix with no digit before it as zero.
     parseQuantity(text.replace(/^(?!$)[+-]?(?![\d+-]|\.\d)/, '0')) ??
     fail("quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'");
+  chargeIfHuge(canonical);
   return { canonical, isWhole: isWhole(text) };
 }
 
@@ -55,7 +63,10 @@ export function quantityLibrary(): Library {
     '.isInteger(quantity): bool': isInteger,
     '.asInteger(quantity): int': (value: Quantity) =>
       isInteger(value) ? value.canonical / BILLION : fail('cannot convert value to integer'),
-    '.asApproximateFloat(quantity): double': ({ canonical }: Quantity) => Number(`${canonical}e-9`),
+    '.asApproximateFloat(quantity): double': ({ canonical }: Quantity) => {
+      chargeIfHuge(canonical);
+      return Number(`${canonical}e-9`);
+    },
     '.add(quantity, quantity): quantity': adding(1n),
     '.add(quantity, int): quantity': adding(1n),
     '.sub(quantity, quantity): quantity': adding(-1n),

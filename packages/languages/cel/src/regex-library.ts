@@ -1,7 +1,8 @@
 import { RE2JS, RE2JSException } from 're2js';
-import { charge } from './cost.ts';
+import { charge, countWork } from './cost.ts';
 import { CostLimitError, fail, noSuchOverload } from './errors.ts';
 import type { Library } from './library.ts';
+import { MeteredText } from './metered-text.ts';
 import { constant, type Compiled } from './scope.ts';
 import { accepts, STRING, type } from './types.ts';
 import { Box, type Int } from './values.ts';
@@ -9,8 +10,12 @@ import { Box, type Int } from './values.ts';
 /** The cache of patterns that come from objects or params. A pattern grows as it runs, so text scanned counts too. */
 const MAX_CACHED = 1024;
 const MAX_CACHED_WORK = 1_000_000;
-/** Each search is linear, but `findAll` makes one for each match, and their cost is not known in advance. */
-const FIND_ALL_MS = 1000;
+/** A search of fewer steps than this, where a step is one instruction on one character, takes a few milliseconds at most. */
+const MAX_UNMETERED_STEPS = 100_000;
+/** A pattern cannot be interrupted as it compiles, which takes about 0.7 µs for each instruction. */
+const MAX_INSTRUCTIONS = 200_000;
+/** RE2's limit on a count, and on the product of nested counts. */
+const MAX_REPEAT = 1000;
 
 interface Pattern {
   readonly regex: RE2JS;
@@ -21,11 +26,29 @@ interface Pattern {
 
 const cache = { patterns: new Map<string, Box<Pattern>>(), work: 0 };
 
+/** At least as many as the pattern compiles to. Only a count that follows a group can multiply another. */
+function instructionBound(source: string): number {
+  let [ofGroups, ofOthers] = [1, 1];
+  for (const [, group, least = '', most = ''] of source.matchAll(/(\))?\{(\d+),?(\d*)\}/g)) {
+    const count = Math.max(Number(least), Number(most), 1);
+    if (group) ofGroups *= count;
+    else ofOthers = Math.max(ofOthers, count);
+  }
+  return source.length * Math.min(ofGroups * ofOthers, MAX_REPEAT);
+}
+
+/** A Unicode class copies a table. Where case is ignored, a range that ends beyond ASCII is folded letter by letter. */
+function classesCost(source: string): number {
+  const count = (pattern: RegExp): number => source.match(pattern)?.length ?? 0;
+  const wideRanges = /\(\?[msU]*i/.test(source) ? count(/-(?:\\x\{|[\u0100-\uffff])/g) : 0;
+  return 2000 * count(/\\p/gi) + 50_000 * wideRanges;
+}
+
 function compilePattern(source: string, isCached: boolean): Box<Pattern> {
-  charge(100 + 10 * source.length);
+  charge(100 + 20 * source.length + classesCost(source));
   try {
     const regex = RE2JS.compile(source);
-    charge(regex.programSize());
+    charge(5 * regex.programSize());
     const weight = Math.max(source.length / 4, regex.programSize() / 16);
     return new Box('pattern', { regex, weight, isCached });
   } catch (error) {
@@ -41,6 +64,7 @@ function cachedPattern(source: string): Box<Pattern> {
   }
   let pattern = cache.patterns.get(source);
   if (!pattern) {
+    if (instructionBound(source) > MAX_INSTRUCTIONS) throw new CostLimitError();
     cache.patterns.set(source, (pattern = compilePattern(source, true)));
     cache.work += 10 * pattern.content.regex.programSize();
   }
@@ -60,26 +84,29 @@ export function asPattern(argument: Compiled): Compiled {
   };
 }
 
-function paidFor(text: string, { regex, weight, isCached }: Pattern): RE2JS {
+/** Charges Kubernetes' cost, and returns the text to give to as many searches. */
+function paidFor(text: string, { regex, weight, isCached }: Pattern, searches: number): string {
   charge(((text.length + 1) / 10) * weight);
   if (isCached) cache.work += text.length;
-  return regex;
+  const size = regex.programSize();
+  const steps = text.length * size * searches;
+  if (steps > MAX_UNMETERED_STEPS) return new MeteredText(text, size) as unknown as string;
+  countWork(steps / 10);
+  return text;
 }
 
 function matches(text: string, pattern: Pattern): boolean {
-  return paidFor(text, pattern).test(text);
+  return pattern.regex.test(paidFor(text, pattern, 1));
 }
 
 function findAll(text: string, pattern: Pattern, limit: Int): string[] {
-  const matcher = paidFor(text, pattern).matcher(text);
-  const deadline = performance.now() + FIND_ALL_MS;
+  const matcher = pattern.regex.matcher(paidFor(text, pattern, limit === 1 ? 1 : text.length));
   const found: string[] = [];
   let end = -1;
   while ((limit < 0 || found.length < limit) && matcher.find()) {
-    if (performance.now() > deadline) throw new CostLimitError();
-    charge(1);
+    charge(4);
     // Go skips an empty match that touches the match before it.
-    if (matcher.end() > end) found.push(matcher.group() ?? '');
+    if (matcher.end() > end) found.push(text.slice(matcher.start(), matcher.end()));
     end = matcher.end();
   }
   return found;

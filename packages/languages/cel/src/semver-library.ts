@@ -1,6 +1,7 @@
+import { succeeds } from './absorb.ts';
 import { order } from './compare.ts';
 import { charge } from './cost.ts';
-import { fail, succeeds } from './errors.ts';
+import { fail } from './errors.ts';
 import { comparisons, type Library } from './library.ts';
 import { MAX_UINT } from './values.ts';
 

@@ -9,7 +9,7 @@ const SPACE = /\p{White_Space}/u;
 
 /** CEL counts code points. Text with no surrogates can be indexed as it is. */
 function characters(text: string): string | string[] {
-  charge(text.length / 1000);
+  charge(text.length / 100);
   if (!SURROGATE.test(text)) return text;
   charge(text.length / 4);
   return Array.from(text);
@@ -27,19 +27,26 @@ function substring(text: string, start: Int, end?: Int): string {
   return typeof part === 'string' ? part : part.join('');
 }
 
+/** V8 searches forwards in linear time for up to 250 characters. For more, it can take the product of the lengths. */
+function chargeSearch(text: string, part: string): void {
+  charge(text.length * (0.05 + (part.length > 250 ? part.length / 300 : 0)));
+}
+
 function search(text: string, part: string, offset: Int, method: 'indexOf' | 'lastIndexOf'): Int {
   if (part === '') return offset;
   if (offset < 0) fail(`index out of range: ${offset}`);
   if (offset >= size(text)) return -1;
+  chargeSearch(text, part);
   // Searching backwards has no linear bound.
-  chargeText(text.length * (method === 'indexOf' ? 1 : 1 + part.length / 100));
+  if (method === 'lastIndexOf') charge((text.length * part.length) / 300);
   const found = text[method](part, substring(text, 0, offset).length);
   return found < 0 ? -1 : size(text.slice(0, found));
 }
 
 /** As in Go, a negative limit is none, and the last part holds the rest. */
 function split(text: string, separator: string, limit: Int): string[] {
-  chargeText(2 * text.length);
+  chargeText(1.5 * text.length);
+  chargeSearch(text, separator);
   const parts = separator === '' ? Array.from(text) : text.split(separator);
   if (limit < 0 || limit >= parts.length) return parts;
   const last = Number(limit) - 1;
@@ -67,28 +74,46 @@ function concatenate(a: string, b: string): string {
   return a + b;
 }
 
+function isSpaceAt(text: string, index: number): boolean {
+  charge(0.1);
+  return SPACE.test(text.charAt(index));
+}
+
 function trim(text: string): string {
   chargeText(text.length);
   let [start, end] = [0, text.length];
-  while (start < end && SPACE.test(text.charAt(start))) start++;
-  while (start < end && SPACE.test(text.charAt(end - 1))) end--;
+  while (start < end && isSpaceAt(text, start)) start++;
+  while (start < end && isSpaceAt(text, end - 1)) end--;
   return text.slice(start, end);
 }
 
-function changeCase(letters: RegExp, change: (text: string) => string): (text: string) => string {
+/** Changes the case of the 26 ASCII letters from `first` on. `change` does the same to text that is all ASCII. */
+function changeCase(first: 'a' | 'A', change: (text: string) => string): (text: string) => string {
+  const low = first.charCodeAt(0);
   return (text) => {
     chargeText(text.length);
-    return /[\u0080-\uffff]/.test(text) ? text.replace(letters, change) : change(text);
+    if (!/[\u0080-\uffff]/.test(text)) return change(text);
+    const bytes = Buffer.from(text, 'utf16le');
+    for (let at = 0; at < bytes.length; at += 2) {
+      const code = bytes.readUInt16LE(at);
+      if (code >= low && code < low + 26) bytes[at] = code ^ 0x20;
+    }
+    return bytes.toString('utf16le');
   };
 }
 
+const ESCAPES = Object.entries({ '\\': '\\', '"': '"', ...NAMED_ESCAPES });
+
 export function quote(text: string): string {
   chargeText(2 * text.length);
-  const escape = (found: string): string => {
-    const letter = Object.keys(NAMED_ESCAPES).find((name) => NAMED_ESCAPES[name] === found);
-    return letter === undefined ? found : `\\${letter}`;
-  };
-  return `"${text.replace(/["\\]/g, '\\$&').replace(/\p{Cc}/gu, escape)}"`;
+  let quoted = text;
+  for (const [letter, character] of ESCAPES) {
+    if (!quoted.includes(character)) continue;
+    const parts = quoted.split(character);
+    charge(parts.length / 2);
+    quoted = parts.join(`\\${letter}`);
+  }
+  return `"${quoted}"`;
 }
 
 export function stringLibrary(): Library {
@@ -100,7 +125,7 @@ export function stringLibrary(): Library {
     'size(bytes): int': (bytes: string) => bytes.length,
     '.size(bytes): int': (bytes: string) => bytes.length,
     '.contains(string, string): bool': (text: string, part: string) => {
-      chargeText(part === '' ? 0 : (text.length * Math.min(part.length, 10)) / 10);
+      if (part !== '') chargeSearch(text, part);
       return text.includes(part);
     },
     '.startsWith(string, string): bool': (text: string, part: string) => {
@@ -121,8 +146,8 @@ export function stringLibrary(): Library {
       part === '' ? size(text) : search(text, part, Math.max(size(text) - 1, 0), 'lastIndexOf'),
     '.lastIndexOf(string, string, int): int': (text: string, part: string, at: Int) =>
       search(text, part, at, 'lastIndexOf'),
-    '.lowerAscii(string): string': changeCase(/[A-Z]+/g, (text) => text.toLowerCase()),
-    '.upperAscii(string): string': changeCase(/[a-z]+/g, (text) => text.toUpperCase()),
+    '.lowerAscii(string): string': changeCase('A', (text) => text.toLowerCase()),
+    '.upperAscii(string): string': changeCase('a', (text) => text.toUpperCase()),
     '.replace(string, string, string): string': (text: string, old: string, to: string) => replace(text, old, to, -1),
     '.replace(string, string, string, int): string': replace,
     '.split(string, string): list<string>': (text: string, separator: string) => split(text, separator, -1),

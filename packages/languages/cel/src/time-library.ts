@@ -36,7 +36,7 @@ export function parseUtc(text: string): number {
 }
 
 function parseTimestamp(text: string): Timestamp {
-  charge(5 + text.length / 10);
+  charge(10 + text.length / 10);
   const [, time = '', fraction = '', sign, hours = 0, minutes = 0] = RFC_3339.exec(text) ?? [];
   const offset = (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes));
   const millis = parseUtc(time) - offset * 60_000;
@@ -73,6 +73,7 @@ function fractionText(nanos: bigint): string {
 }
 
 export function timestampText(time: Timestamp): string {
+  charge(15);
   const { offset } = time;
   const local = new Date((secondsOf(time) + offset * 60) * 1000).toISOString().slice(0, -5);
   const zone = new Date(Math.abs(offset) * 60_000).toISOString().slice(11, 16);
@@ -100,9 +101,10 @@ function zoneOffset(zone: string, seconds: number): number {
     try {
       format ??= new Intl.DateTimeFormat('en-US', { timeZone: zone, timeZoneName: 'longOffset' });
     } catch {
-      charge(100);
+      charge(300);
       return unknown();
     }
+    charge(10);
     zones.set(zone.toLowerCase(), format);
     written = format.format(seconds * 1000).replace(/.*GMT/, '') || '0:0';
   }

@@ -1,7 +1,8 @@
 import { isIPv6 } from 'node:net';
 import { unescape } from 'node:querystring';
+import { succeeds } from './absorb.ts';
 import { charge } from './cost.ts';
-import { fail, succeeds } from './errors.ts';
+import { fail } from './errors.ts';
 import type { Library } from './library.ts';
 import { toBytes } from './literals.ts';
 import { Box, setEntry, type Entries } from './values.ts';
@@ -23,6 +24,7 @@ const PORT = /:(\d*)$/;
 
 function escapePath(path: string): string {
   if (!/[^\w.~!$&'()*+,;=:@[\]%/-]/.test(path)) return path;
+  charge(5 * path.length);
   return toBytes(path)
     .replace(/%([\da-f]{2})/gi, (_, hex: string) => String.fromCharCode(parseInt(hex, 16)))
     .replace(/[^\w.~$&+,/:;=@-]/g, (byte) => `%${byte.charCodeAt(0).toString(16).toUpperCase().padStart(2, '0')}`);
@@ -58,7 +60,7 @@ function read(text: string, isRequest: boolean, invalid: (cause: string) => neve
 
 /** The cause does not quote the text, which may hold a password. */
 export function checkRequestUrl(text: string, invalid: (cause: string) => never): void {
-  charge(2 + text.length / 5);
+  charge(8 + text.length / 5);
   if (text === '') invalid('empty url');
   if (/[^ -~\u0080-\uffff]/.test(text)) invalid('net/url: invalid control character in URL');
   read(text, true, invalid);

@@ -1,4 +1,4 @@
-import { charge } from './cost.ts';
+import { charge, chargeText } from './cost.ts';
 import { fail } from './errors.ts';
 
 /** A `number` where that is exact, and a `bigint` beyond. */
@@ -103,18 +103,29 @@ function slotOf(key: Value): unknown {
   return number === undefined ? key : Number.isInteger(number) ? BigInt(number) : number;
 }
 
+/**
+ * V8 hashes a string of more than 16,383 characters by its length alone, so finding one compares it with all others of
+ * that length. Charging for the length also keeps a map that an expression builds to a few hundred such keys.
+ */
+function chargeKey(key: Value): void {
+  if (typeof key === 'string' && key.length > 1000) chargeText(key.length);
+}
+
 export function setEntry(entries: Entries, key: Value, value: Value): void {
+  chargeKey(key);
   entries.set(slotOf(key), [key, value]);
 }
 
 export function lookUp(map: MapValue, key: Value): Value | undefined {
+  chargeKey(key);
   if (map instanceof Box) return map.content.get(slotOf(key))?.[1];
   return typeof key === 'string' && Object.hasOwn(map, key) ? map[key] : undefined;
 }
 
 export function keysOf(map: MapValue): List {
   const keys = map instanceof Box ? Array.from(map.content.values(), ([key]) => key) : Object.keys(map);
-  charge(keys.length / 2);
+  // V8 keeps a large object as a hash table, and sorts it to list its keys, at up to 400 ns for each.
+  charge(keys.length * (keys.length > 1000 ? 3 : 0.5));
   return keys;
 }
 

@@ -4,20 +4,36 @@ import { defineConfig } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 
-/** A project may import from its own layer and from those before it. */
-const LAYERS = ['base', 'library', 'engine', 'adapter', 'testing', 'app'];
+const BELOW_ENGINE = ['base', 'library', 'language'];
+
+/** What each layer may import from. docs/architecture.md draws it. */
+const LAYERS = {
+  base: ['base'],
+  library: ['base', 'library'],
+  language: BELOW_ENGINE,
+  engine: [...BELOW_ENGINE, 'engine'],
+  // No kind knows another. What they share belongs in the engine, or below it.
+  kind: [...BELOW_ENGINE, 'engine'],
+  simulation: [...BELOW_ENGINE, 'engine'],
+  catalog: [...BELOW_ENGINE, 'engine', 'kind', 'simulation'],
+  adapter: [...BELOW_ENGINE, 'engine', 'adapter'],
+  consumer: [...BELOW_ENGINE, 'engine', 'kind', 'simulation', 'catalog', 'adapter'],
+  testing: [...BELOW_ENGINE, 'engine', 'adapter'],
+  app: [...BELOW_ENGINE, 'engine', 'kind', 'simulation', 'catalog', 'adapter', 'consumer', 'app'],
+};
 const TESTS = ['**/*.test.ts', '**/*.fixture.ts'];
 
-/** What a layer may not import from outside the workspace: the lower ones know no HTTP, cluster or files. */
+/** Only the layers that may use an adapter know HTTP, a cluster or files. */
 const IO = ['fastify', '@kubernetes/client-node', 'undici'];
-const isPure = (layer) => LAYERS.indexOf(layer) < LAYERS.indexOf('adapter');
+const FILES_AND_SOCKETS = ['fs', 'fs/promises', 'http', 'https', 'net', 'child_process'].map((name) => `node:${name}`);
+const WITHOUT_IO = ['admission-types', 'rule-matching', 'patch-builder', 'kubernetes', 'documents', 'pod-security']
+  .concat(['languages/*', 'engine', 'validations', 'kinds/*', 'simulation', 'catalog'])
+  .map((folder) => `packages/${folder}/src/**/*.ts`);
 
-const depConstraints = LAYERS.map((layer, index) => ({
+const depConstraints = Object.entries(LAYERS).map(([layer, allowed]) => ({
   sourceTag: `layer:${layer}`,
-  onlyDependOnLibsWithTags: LAYERS.slice(0, index + 1)
-    .filter((other) => other !== 'testing' || layer === 'testing')
-    .map((other) => `layer:${other}`),
-  bannedExternalImports: isPure(layer) ? IO : [],
+  onlyDependOnLibsWithTags: allowed.map((other) => `layer:${other}`),
+  bannedExternalImports: allowed.includes('adapter') ? [] : IO,
 }));
 
 export default defineConfig(
@@ -41,13 +57,10 @@ export default defineConfig(
     ignores: TESTS,
     plugins: { '@nx': nx },
     rules: {
-      '@nx/enforce-module-boundaries': [
-        'error',
-        // Tests everywhere use the testing package, which Nx would count as a cycle.
-        { depConstraints, ignoredCircularDependencies: [['*', '@kube-usher/testing']] },
-      ],
+      '@nx/enforce-module-boundaries': ['error', { depConstraints }],
     },
   },
+  { files: WITHOUT_IO, ignores: TESTS, rules: { 'no-restricted-imports': ['error', ...FILES_AND_SOCKETS] } },
   {
     files: TESTS,
     extends: [typescript.configs.recommended],

@@ -1,8 +1,9 @@
 import { readConfiguration } from '@kube-usher/config';
-import { compileInjector } from '@kube-usher/kind-sidecar';
 import { contextFor, reviewFor } from '@kube-usher/testing';
+import { compileInjector } from '../packages/catalog/src/catalog.fixture.ts';
 
-export const injector = compileInjector(readConfiguration('templates'));
+export const strayFields = [];
+export const injector = compileInjector(readConfiguration('templates'), { onProblem: (one) => strayFields.push(one) });
 export const NAMES = ['envoy', 'fluent-bit', 'otel-collector', 'vault-agent', 'cloud-sql-proxy'];
 
 /** The least that each sidecar needs. */

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
-import { APP, CHANGED, injector, NAMES, podWith, REQUIRED, review } from './templates.fixture.ts';
+import { strayFields, APP, CHANGED, injector, NAMES, podWith, REQUIRED, review } from './templates.fixture.ts';
 
 const names = (list) => list.map(({ name }) => name);
 const containerOf = (pod, name) =>
   [...pod.spec.initContainers, ...pod.spec.containers].find((one) => one.name === name);
 const envOf = ({ env }) => Object.fromEntries(env.map(({ name, value }) => [name, value]));
-const parameters = injector.sidecars.flatMap(({ name: sidecar, spec }) =>
+const parameters = injector.steps.flatMap(({ name: sidecar, spec }) =>
   Object.entries(spec.parameters).map(([name, parameter]) => ({ sidecar, name, ...parameter })),
 );
 
@@ -19,7 +19,7 @@ function inject(name, values = REQUIRED, spec = {}) {
 
 describe('the folder', () => {
   test('holds five sidecars with no unknown field, and injects none unasked', () => {
-    expect([names(injector.sidecars), injector.strayFields]).toEqual([NAMES, []]);
+    expect([names(injector.steps), strayFields]).toEqual([NAMES, []]);
     expect(review(podWith([])).verdict).toBe('allowed');
   });
 

@@ -1,21 +1,13 @@
 // The engines alone, as a program that imports them would run them, beside `JSON.parse` of the same reviews. Also how
 // long each server takes to start.
 import { parseReview, toJson } from '@kube-usher/admission-types';
-import { compileDefaults } from '@kube-usher/kind-defaults';
-import { configurationFrom, type Configuration, type Engine } from '@kube-usher/documents';
-import { compileInjector, INJECTION_LABELS } from '@kube-usher/kind-sidecar';
+import { compile } from '@kube-usher/catalog';
+import { configurationFrom } from '@kube-usher/documents';
+import { INJECTION_LABELS, type Engine } from '@kube-usher/engine';
 import { contextFor } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/kind-policy';
 import { median } from './load.ts';
 import { SCENARIOS } from './scenarios.ts';
-import type { App } from './servers.ts';
 import { printTable } from './table.ts';
-
-const ENGINES: Record<App, (configuration: Configuration) => Engine> = {
-  'sidecar-injector': compileInjector,
-  defaulter: (configuration) => compileDefaults(configuration, {}),
-  validator: (configuration) => compileValidator(configuration, { now: Date.now }),
-};
 
 /** Microseconds for one item: the median of five spells of 100 ms, after as many to warm up. */
 function time<T>(items: readonly T[], action: (item: T) => unknown): number {
@@ -33,7 +25,8 @@ const rows = [];
 for (const scenario of SCENARIOS) {
   const { library, expected } = scenario;
   if (!library) continue;
-  const engine = ENGINES[library.app](configurationFrom(library.files() as Record<string, string>));
+  const { engines } = await compile(configurationFrom(library.files() as Record<string, string>), [library.app]);
+  const engine: Engine = engines[library.app];
   const texts = scenario.reviews().map((review) => toJson(review));
   const requests = texts.map((text) => parseReview(text));
   for (const request of requests) {

@@ -1,18 +1,20 @@
-import { API_VERSION, KINDS, parseDocuments } from '@kube-usher/documents';
+import { ownSchemas } from '@kube-usher/catalog';
+import { API_VERSION, parseDocuments } from '@kube-usher/documents';
 import { Ajv } from 'ajv';
 import { globSync, readdirSync, readFileSync } from 'node:fs';
 import { generateSchemas } from './json-schemas.ts';
 
 const ANY = 'kube-usher';
 const schemaOf = (name) => JSON.parse(readFileSync(`schemas/${name.toLowerCase()}.schema.json`, 'utf8'));
+const KINDS = (await ownSchemas()).map(({ kind }) => kind);
 const ajv = new Ajv({ strictTypes: true, allowUnionTypes: true });
 const validators = Object.fromEntries([ANY, ...KINDS].map((name) => [name, ajv.compile(schemaOf(name))]));
 const problemsOf = (name, document) =>
   validators[name](document) ? [] : validators[name].errors.map((error) => `${error.instancePath} ${error.message}`);
 
-test('the schemas are what `npm run generate` writes', () => {
+test('the schemas are what `npm run generate` writes', async () => {
   const files = readdirSync('schemas').map((name) => [`schemas/${name}`, readFileSync(`schemas/${name}`, 'utf8')]);
-  expect(Object.fromEntries(files)).toEqual(generateSchemas());
+  expect(Object.fromEntries(files)).toEqual(await generateSchemas());
 });
 
 test.each(KINDS)('every field of %s has a description', (kind) => {

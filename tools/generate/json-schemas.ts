@@ -1,24 +1,13 @@
-import { kindSchema as defaultsKind } from '@kube-usher/kind-defaults';
-import { API_VERSION, type KindSchema } from '@kube-usher/documents';
-import { sidecarKind } from '@kube-usher/kind-sidecar';
-import { kindSchema as moduleKind } from '@kube-usher/kind-module';
-import { exceptionSchema, policySchema } from '@kube-usher/kind-policy';
+import { ownSchemas } from '@kube-usher/catalog';
+import { API_VERSION } from '@kube-usher/documents';
 import * as z from 'zod';
 
 /** The draft that editors support best. */
 const DRAFT = 'http://json-schema.org/draft-07/schema#';
 
-const SUMMARIES: readonly (readonly [KindSchema<unknown>, string])[] = [
-  [sidecarKind, 'Containers, volumes and settings that the injector adds to Pods.'],
-  [defaultsKind, 'Values that the defaulter fills in where an object leaves them out.'],
-  [policySchema, 'Checks that the validator holds objects to.'],
-  [exceptionSchema, 'Excuses some objects or containers from a policy.'],
-  [moduleKind, 'Code that changes or judges objects: a TypeScript handler or a Kubewarden policy.'],
-];
-
 /** The files of `schemas/`, by path: one for each kind, and one for a document of any kind. */
-export function generateSchemas(): Record<string, string> {
-  const kinds = SUMMARIES.map(([{ kind, schema }, description]) => {
+export async function generateSchemas(): Promise<Record<string, string>> {
+  const kinds = (await ownSchemas()).map(({ kind, schema, description }) => {
     const { $schema, ...rest } = z.toJSONSchema(schema, {
       io: 'input',
       target: 'draft-7',

@@ -7,7 +7,7 @@ async function write(files: Record<string, string>): Promise<void> {
   for (const [path, text] of Object.entries(files)) await writeFile(path, text);
 }
 
-await write(generateSchemas());
+await write(await generateSchemas());
 
 const controlPlane = await startControlPlane();
 try {

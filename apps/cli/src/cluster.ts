@@ -1,17 +1,20 @@
 // Loaded only by a command that uses a cluster.
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { ApiError, collectionPath, connectAsUser, discover, listPages } from '@kube-usher/cluster';
-import type { Api, ApiResource, WebhookConfiguration, WebhookEntry } from '@kube-usher/cluster';
 import { isMadeByWorkload } from '@kube-usher/audit';
-import { resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
 import {
-  INVENTORY_KINDS,
-  namespaceNameIn,
-  WEBHOOK_NAMES,
-  type Inventory,
-  type Selectors,
-  type WebhookName,
-} from '@kube-usher/simulation';
+  ApiError,
+  collectionPath,
+  connectAsUser,
+  discover,
+  listPages,
+  type Api,
+  type ApiResource,
+  type WebhookConfiguration,
+  type WebhookEntry,
+} from '@kube-usher/cluster';
+import { WEBHOOK_NAMES, type WebhookName } from '@kube-usher/engine';
+import { resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
+import { INVENTORY_KINDS, namespaceNameIn, type Inventory, type Selectors } from '@kube-usher/simulation';
 import type { ClusterFlags } from './options.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,5 +1,5 @@
 import { parseDocuments } from '@kube-usher/documents';
-import { WEBHOOK_NAMES } from '@kube-usher/simulation';
+import { WEBHOOK_NAMES } from '@kube-usher/engine';
 import { temporaryFolder } from '@kube-usher/testing';
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';

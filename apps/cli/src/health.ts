@@ -1,8 +1,8 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { ApiError, collectionPath } from '@kube-usher/cluster';
+import { WEBHOOK_NAMES, type WebhookName } from '@kube-usher/engine';
 import { requestFor } from '@kube-usher/kubernetes';
 import { compileMatch } from '@kube-usher/rule-matching';
-import { WEBHOOK_NAMES, type WebhookName } from '@kube-usher/simulation';
 import { X509Certificate } from 'node:crypto';
 import type { Cluster, Registration } from './cluster.ts';
 import { counted } from './formats.ts';
@@ -45,7 +45,7 @@ export async function healthOf(cluster: Cluster, { engines, inventory }: Session
   if (!registrations) return [];
   const isNeeded = {
     defaulter: engines.defaulter.rules.length > 0,
-    'sidecar-injector': engines.injector.sidecars.length > 0,
+    'sidecar-injector': engines['sidecar-injector'].steps.length > 0,
     validator: engines.validator.rules.length > 0,
   };
   const all: Health[] = [];

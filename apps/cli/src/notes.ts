@@ -1,15 +1,8 @@
 import { API_GROUP } from '@kube-usher/documents';
-import { INJECTION_LABELS } from '@kube-usher/kind-sidecar';
+import { INJECTION_LABELS, type Engines } from '@kube-usher/engine';
 import { isNamespace, podTemplateOf } from '@kube-usher/kubernetes';
 import { compileSelector } from '@kube-usher/rule-matching';
-import {
-  namespaceIn,
-  strayFieldsIn,
-  type Admission,
-  type Engines,
-  type Inventory,
-  type Selectors,
-} from '@kube-usher/simulation';
+import { namespaceIn, strayFieldsIn, type Admission, type Inventory, type Selectors } from '@kube-usher/simulation';
 import { titleOf } from './manifests.ts';
 
 export interface Knowledge {
@@ -36,7 +29,7 @@ export function compileNotes({
 }: Knowledge): (admission: Admission) => string[] {
   const whyLeftOut = compileSelector(selectors.namespaceSelector);
   const sources = hasCluster ? 'the input' : 'the input or the configuration folder, or pass --cluster';
-  const rules = [engines.defaulter, engines.validator].flatMap((one) => [...one.rules, ...(one.advisoryRules ?? [])]);
+  const rules = [engines.defaulter, engines.validator].flatMap((one) => [...one.rules, ...one.advisoryRules]);
   const namedGroups = new Set(rules.flatMap(({ apiGroups }) => apiGroups));
 
   function namespaceNotes({ object, calls }: Admission): string[] {
@@ -51,7 +44,7 @@ export function compileNotes({
       ];
     }
     const remedy = hasCluster ? `run: kubectl label namespace ${name} ${LABEL}` : 'add the label to its Namespace';
-    return engines.injector.sidecars.length > 0 &&
+    return engines['sidecar-injector'].steps.length > 0 &&
       calls.some(({ webhook, miss }) => webhook === 'sidecar-injector' && miss?.by === 'namespaceSelector')
       ? [`namespace ${name} lacks the label ${LABEL}, so it gets no sidecars; ${remedy}`]
       : [];

@@ -1,4 +1,5 @@
 // The flags that several commands share.
+import { ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
 import { EXCLUDED_NAMESPACES } from '@kube-usher/simulation';
 import { Option, type Command } from 'commander';
 
@@ -11,6 +12,7 @@ export interface ClusterFlags {
 
 export interface SimulationFlags extends ClusterFlags {
   readonly cluster?: boolean;
+  readonly rootNamespace?: string;
   readonly excludeNamespaces?: string;
   readonly lookupDigests?: boolean;
   readonly dockerConfig?: string;
@@ -25,6 +27,11 @@ function repeat(value: string, earlier: readonly string[] = []): string[] {
 
 export function configOption(): Option {
   return new Option('-c, --config <dir>', 'the configuration folder').makeOptionMandatory();
+}
+
+export function rootNamespaceOption(): Option {
+  const { description, default: name } = ROOT_NAMESPACE_FLAG['root-namespace'];
+  return new Option('--root-namespace <name>', `${description} (default: ${name})`);
 }
 
 export function filesOption(what = 'manifests'): Option {
@@ -58,6 +65,7 @@ function addSettingOptions(command: Command): Command {
   return command
     .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or else ~/.kube/config)')
     .option('--context <name>', "the kubeconfig's context (default: its current one)")
+    .addOption(rootNamespaceOption())
     .option('--exclude-namespaces <list>', `those that the webhooks leave out (default: ${EXCLUDED_NAMESPACES.join()})`)
     .option('--lookup-digests', 'ask registries for the digests that pinDigests needs')
     .option('--docker-config <file>', 'a Docker config.json with credentials for those registries')

@@ -1,22 +1,19 @@
 // Joins a configuration, what is known of the cluster and the engines into a simulator.
 import type { KubernetesObject } from '@kube-usher/admission-types';
+import { compile, type Compiled } from '@kube-usher/catalog';
 import { readConfiguration } from '@kube-usher/config';
 import type { Configuration } from '@kube-usher/documents';
-import { withMutatingModules, withValidatingModules } from '@kube-usher/kind-module';
-import { compileValidator, type Validator } from '@kube-usher/kind-policy';
+import { WEBHOOK_NAMES, type Engines, type WebhookName } from '@kube-usher/engine';
 import { isNamespace } from '@kube-usher/kubernetes';
 import {
   chartSelectors,
-  compileMutators,
   createInventory,
   createSimulator,
   type Admission,
   type AdmitOptions,
-  type Engines,
   type Inventory,
   type Selectors,
   type Simulator,
-  type WebhookName,
 } from '@kube-usher/simulation';
 import type { Cluster } from './cluster.ts';
 import { titleOf } from './manifests.ts';
@@ -36,7 +33,8 @@ export interface Setting {
 
 export interface Session {
   readonly configuration: Configuration;
-  readonly engines: Engines & { readonly validator: Pick<Validator, 'policies' | 'exceptions'> };
+  readonly engines: Engines;
+  readonly lint: Compiled['lint'];
   readonly inventory: Inventory;
   readonly simulator: Simulator;
   /** The namespace and the user that the flags give. */
@@ -79,7 +77,8 @@ export async function withSession<T>(
   const inventory = createInventory(cluster ? [] : configuration.documents.map(({ value }) => value));
   await cluster?.fill(inventory, setting.objects);
 
-  const engines = await loadEngines(configuration, inventory, setting);
+  const compiled = await compileAll(configuration, inventory, setting);
+  const { engines } = compiled;
   try {
     const excluded = flags.excludeNamespaces?.split(',').map((name) => name.trim());
     const registered = excluded ? undefined : await cluster?.registrations();
@@ -100,34 +99,36 @@ export async function withSession<T>(
       for (const object of given.filter(isNamespace)) inventory.add((await admit(object)).object);
     };
     await suppose(objects);
-    return await use({ configuration, engines, inventory, simulator, options, admit, suppose });
+    return await use({
+      configuration,
+      engines,
+      lint: (samples) => compiled.lint(samples),
+      inventory,
+      simulator,
+      options,
+      admit,
+      suppose,
+    });
   } finally {
-    engines.defaulter.close?.();
-    engines.validator.close?.();
+    compiled.close();
   }
 }
 
-async function loadEngines(
+async function compileAll(
   configuration: Configuration,
   inventory: Inventory,
   { flags, terminal, cluster }: Setting,
-): Promise<Session['engines']> {
+): Promise<Compiled> {
   const registry = flags.lookupDigests ? await import('@kube-usher/registry') : undefined;
   const digestOf = await registry?.createDigestLookup({
     dockerConfigFile: flags.dockerConfig,
     caFile: flags.registryCaFile,
     readObject: cluster && ((path, signal) => cluster.api.read(path, signal)),
   });
-  const mutators = compileMutators(configuration, {
+  return compile(configuration, WEBHOOK_NAMES, {
+    rootNamespace: flags.rootNamespace,
     digestOf,
-    limitRangesOf: (name) => inventory.list('LimitRange', name),
+    limitRanges: () => (name) => inventory.list('LimitRange', name),
+    onOutput: (document, text) => terminal.tell(`${document}: ${text.trimEnd()}`),
   });
-  const own = compileValidator(configuration, { now: Date.now });
-  const hearing = { onOutput: (document: string, text: string) => terminal.tell(`${document}: ${text.trimEnd()}`) };
-  const defaulter = await withMutatingModules(mutators.defaulter, configuration, hearing);
-  const validator = await withValidatingModules(own, configuration, hearing).catch((error: unknown) => {
-    defaulter.close?.();
-    throw error;
-  });
-  return { ...mutators, defaulter, validator };
 }

@@ -1,5 +1,17 @@
 #!/usr/bin/env node
+import { compileForServer, ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
+import { createServerLookup, REGISTRY_FLAGS } from '@kube-usher/registry';
 import { runWebhook } from '@kube-usher/webhook';
-import { createDefaulter } from './defaulter.ts';
 
-await runWebhook(createDefaulter(), process);
+const digestLookupFor = createServerLookup();
+
+await runWebhook(
+  {
+    name: 'defaulter',
+    type: 'mutating',
+    flags: { ...ROOT_NAMESPACE_FLAG, ...REGISTRY_FLAGS },
+    load: async (configuration, services) =>
+      compileForServer('defaulter', configuration, services, await digestLookupFor(services)),
+  },
+  process,
+);

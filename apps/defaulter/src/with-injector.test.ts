@@ -1,12 +1,11 @@
-import { compileDefaults } from '@kube-usher/kind-defaults';
 import { configurationFrom } from '@kube-usher/documents';
-import { compileInjector } from '@kube-usher/kind-sidecar';
 import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
 import fc from 'fast-check';
 import { pods, specs } from '../../../packages/kinds/defaults/src/arbitraries.fixture.ts';
 import { configurationOf, DIGEST } from '../../../packages/kinds/defaults/src/defaults.fixture.ts';
 import { documentOf } from './cluster.fixture.ts';
+import { compileDefaulter, compileInjector } from '../../../packages/catalog/src/catalog.fixture.ts';
 
 const RUNS = { seed: 11, numRuns: 500 };
 
@@ -28,7 +27,7 @@ const injector = compileInjector(
   }),
 );
 const defaulterFor = (documents) =>
-  compileDefaults(configurationOf(documents), { digestOf: () => ({ digest: DIGEST }) });
+  compileDefaulter(configurationOf(documents), { digestOf: () => ({ digest: DIGEST }) });
 
 function call(engine, pod) {
   const outcome = engine.review(requestFor(pod), contextFor());

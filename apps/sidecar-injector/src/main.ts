@@ -1,17 +1,15 @@
 #!/usr/bin/env node
-import { compileInjector, INJECTION_LABELS } from '@kube-usher/kind-sidecar';
+import { compileForServer, ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
+import { INJECTION_LABELS } from '@kube-usher/engine';
 import { runWebhook } from '@kube-usher/webhook';
 
 await runWebhook(
   {
     name: 'sidecar-injector',
     type: 'mutating',
+    flags: ROOT_NAMESPACE_FLAG,
     expectedNamespaceLabels: INJECTION_LABELS,
-    load(configuration, { log }) {
-      const injector = compileInjector(configuration);
-      for (const { file, line, message } of injector.strayFields) log.warn({ file, line }, message);
-      return injector;
-    },
+    load: (configuration, services) => compileForServer('sidecar-injector', configuration, services),
   },
   process,
 );

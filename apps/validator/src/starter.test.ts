@@ -1,8 +1,8 @@
 import { configurationFrom } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/kind-policy';
 import { readdirSync, readFileSync } from 'node:fs';
+import { compileValidator } from '../../../packages/catalog/src/catalog.fixture.ts';
 
 const FOLDER = 'examples/starter';
 const files = readdirSync(FOLDER, { withFileTypes: true }).filter((entry) => entry.isFile());
@@ -92,5 +92,5 @@ test.each(CASES)('starter policies, case %# in "%s"', (name, subject, fields, ex
 
 test('every starter policy has a case that breaks it', () => {
   const broken = CASES.flatMap(([, , , expected]) => expected.map((line) => line.split(' ')[1]));
-  expect(new Set(broken)).toEqual(new Set(validator.policies.map(({ name }) => name)));
+  expect(new Set(broken)).toEqual(new Set(validator.steps.map(({ name }) => name)));
 });

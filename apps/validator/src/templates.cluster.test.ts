@@ -2,9 +2,9 @@ import { readConfiguration } from '@kube-usher/config';
 import { parseDocuments } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor, eventually, startControlPlane } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/kind-policy';
 import { annotationsFor, CHANGED, NAMES, podWith, REQUIRED, review } from '../../../templates/templates.fixture.ts';
 import { document, yamlOf } from './validator.fixture.ts';
+import { compileValidator } from '../../../packages/catalog/src/catalog.fixture.ts';
 
 const templates = readConfiguration('templates');
 const policies = yamlOf([

@@ -1,4 +1,4 @@
-export { clone, getField, isEqual, isObject, setField, type JsonObject } from './json-values.ts';
+export { clone, getField, isEqual, isObject, setField, valueAt, type JsonObject } from './json-values.ts';
 export { toJson } from './json.ts';
 export { allow, deny, patch } from './outcome.ts';
 export type * from './outcome.ts';

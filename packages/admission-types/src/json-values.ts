@@ -11,6 +11,13 @@ export function getField(value: unknown, key: string): unknown {
   return field === undefined || Object.hasOwn(value, key) ? field : undefined;
 }
 
+/** What stands at a path of keys and list indexes. Undefined where the path leads nowhere. */
+export function valueAt(root: unknown, path: readonly (string | number)[]): unknown {
+  let value = root;
+  for (const step of path) value = Array.isArray(value) ? value[Number(step)] : getField(value, String(step));
+  return value;
+}
+
 /** Assigns a field, also when its key is `__proto__`. */
 export function setField(object: JsonObject, key: string, value: unknown): void {
   if (key === '__proto__') {

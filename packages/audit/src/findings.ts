@@ -1,5 +1,12 @@
+import {
+  coversOperation,
+  summaryOf,
+  type Engines,
+  type ExceptionSummary,
+  type Step,
+  type Violation,
+} from '@kube-usher/engine';
 import { violationsIn, type Call } from '@kube-usher/simulation';
-import type { ExceptionSummary, PolicySummary, Violation } from '@kube-usher/kind-policy';
 
 export type Finding = Pick<Violation, 'policy' | 'document' | 'check' | 'action' | 'message' | 'field'>;
 
@@ -29,18 +36,13 @@ export function findingsIn(calls: readonly Call[]): { findings: Finding[]; used:
  * `used` is undefined when only some objects were judged. An exception to a policy that no CREATE reaches, one for
  * `kubectl exec` perhaps, leaves no trace in stored objects, and so is never called unused.
  */
-export function idleExceptions(
-  validator: { readonly exceptions: readonly ExceptionSummary[]; readonly policies: readonly PolicySummary[] },
-  used: ReadonlySet<string> | undefined,
-  now: number,
-): IdleException[] {
-  const audited = validator.policies
-    .filter(({ rules }) => rules.some(({ operations }) => operations.includes('CREATE') || operations.includes('*')))
-    .map(({ name }) => name);
-  return validator.exceptions.flatMap((exception): IdleException[] => {
-    if (exception.expires && exception.expires.getTime() <= now) return [{ ...exception, state: 'expired' }];
-    return used?.has(exception.name) === false && audited.includes(exception.policy)
-      ? [{ ...exception, state: 'unused' }]
+export function idleExceptions(engines: Engines, used: ReadonlySet<string> | undefined, now: number): IdleException[] {
+  const isAudited = (step: Step): boolean => 'checks' in step && coversOperation(step.match.rules, 'CREATE');
+  return [...engines.validator.exceptions, ...engines.defaulter.exceptions].flatMap((exception): IdleException[] => {
+    const summary = summaryOf(exception);
+    if (exception.expires && exception.expires.getTime() <= now) return [{ ...summary, state: 'expired' }];
+    return used?.has(exception.name) === false && exception.targets.some(isAudited)
+      ? [{ ...summary, state: 'unused' }]
       : [];
   });
 }

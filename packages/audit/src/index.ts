@@ -1,4 +1,3 @@
-export { checkConfiguration, compileErrors, type Checked } from './check.ts';
 export { driftOf, isFinishedJob, isRunning, type SidecarState } from './drift.ts';
 export { findingsIn, idleExceptions, type Finding, type IdleException } from './findings.ts';
 export { groupPods, isMadeByWorkload, type PodGroup } from './pod-groups.ts';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { compileDocumentMatch, configurationFrom, kindSchema, matchSchema, podRule, readKind } from './index.ts';
+import { configurationFrom, kindSchema, matchSchema, readKind } from './index.ts';
 
 const kind = kindSchema(
   'Policy',
@@ -48,9 +48,6 @@ test.each([
   ],
   [policy('a', ''), 'f.yaml:4: Policy/a: spec: is required'],
   [`${policy('a')}---\n${policy('a')}`, 'f.yaml:9: Policy/a: metadata.name: is also defined at f.yaml:1'],
-  [policy('a').replace('Policy', 'Polcy'), 'f.yaml:2: Polcy/a: kind: unknown kind; did you mean "Policy"?'],
-  [policy('a').replace('.dev/v1', '.io/v1'), 'f.yaml:1: Policy/a: apiVersion: must be kube-usher.dev/v1'],
-  [policy('a').replace('kube-usher.dev/v1', 'v1'), 'f.yaml:1: Policy/a: apiVersion: must be kube-usher.dev/v1'],
   ['spec: {}', 'f.yaml:1: a document needs apiVersion and kind. If this is a template, end its name in .hbs'],
 ])('a mistake gives file, line and remedy (%#)', (text, message) => {
   expect(() => read(text)).toThrow(expect.objectContaining({ message }));
@@ -59,13 +56,6 @@ test.each([
 test('every problem is reported at once', () => {
   expect(() => read(`${policy('a', '  x: 1\n  note: 1')}---\n${policy('b', '  z: 1')}`)).toThrow(
     /^f.yaml:5: .*\nf.yaml:6: .*\nf.yaml:12: .*$/,
-  );
-});
-
-test('a bad condition gives its line', () => {
-  const [{ source, spec }] = read(policy('a', '  match:\n    matchConditions:\n    - name: c\n      expression: 1 +'));
-  expect(() => compileDocumentMatch(source, spec.match, [podRule(['CREATE'])])).toThrow(
-    /^f.yaml:8: Policy\/a: spec.match.matchConditions\[0\].expression: /,
   );
 });
 

@@ -1,8 +1,8 @@
 export { checkDocument } from './check.ts';
 export * from './configuration.ts';
 export * from './document.ts';
-export type * from './engine.ts';
-export * from './match.ts';
+export * from './kind-schema.ts';
+export * from './match-schema.ts';
 export * from './names.ts';
 export { toYaml } from './quick-yaml.ts';
 export { closeMatch, suggest } from './suggest.ts';

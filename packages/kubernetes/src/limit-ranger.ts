@@ -1,5 +1,20 @@
-import { getField } from '@kube-usher/admission-types';
+import { getField, type KubernetesObject } from '@kube-usher/admission-types';
 import type { Pod } from './pod-types.generated.ts';
+
+type Quantities = Readonly<Record<string, string | number>>;
+
+export interface LimitRangeItem {
+  readonly type: string;
+  readonly min?: Quantities | undefined;
+  readonly max?: Quantities | undefined;
+  readonly default?: Quantities | undefined;
+  readonly defaultRequest?: Quantities | undefined;
+  readonly maxLimitRequestRatio?: Quantities | undefined;
+}
+
+export interface LimitRange extends KubernetesObject {
+  readonly spec?: { readonly limits?: readonly LimitRangeItem[] };
+}
 
 export interface LimitRangerFill {
   readonly container: string;

@@ -29,6 +29,14 @@ export function servedVersions({ group, resource }: Omit<GroupVersionResource, '
   });
 }
 
+/** Whether a built-in resource is cluster-scoped. False for one that is not built in. */
+export function isClusterScoped({ group, resource }: Omit<GroupVersionResource, 'version'>): boolean {
+  return RESOURCES.some(
+    ([apiVersion, kind, name, namespaced]) =>
+      name === resource && !namespaced && resourceOf({ apiVersion, kind }).group === group,
+  );
+}
+
 function plural(kind: string): string {
   const name = kind.toLowerCase();
   if (/(?:s|x|ch|sh)$/.test(name)) return `${name}es`;

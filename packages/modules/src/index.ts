@@ -1,2 +1,2 @@
-export { ModuleError, withMutatingModules, withValidatingModules } from '@kube-usher/kind-module';
-export type { ModuleContext, ModuleHandler, ModuleResult } from '@kube-usher/kind-module';
+export { ModuleError, type ModuleContext, type ModuleHandler, type ModuleResult } from '@kube-usher/kind-module';
+export { withMutatingModules, withValidatingModules } from './with-modules.ts';

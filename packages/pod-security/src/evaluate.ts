@@ -21,26 +21,57 @@ export interface Finding {
   readonly volume?: string;
 }
 
-/** The function lists all that keeps a Pod, or a Pod template, from the level. API defaults need not be applied. */
-export function compilePodSecurity(level: Level, version = 'latest'): (pod: Pod) => Finding[] {
+/**
+ * Lists what keeps a Pod, or a Pod template, from a level, and stops once it has `limit` findings. API defaults need
+ * not be applied.
+ */
+export type JudgePod = (pod: Pod, limit?: number) => Finding[];
+
+export interface CheckSummary {
+  readonly id: string;
+  /** Whether the level and version have it. */
+  readonly isOn: boolean;
+  /** Whether its findings can name a container or a volume. */
+  readonly namesContainers: boolean;
+}
+
+/** Every check of any level. */
+export function checksOf(level: Level, version = 'latest'): CheckSummary[] {
+  const on = checksIn(level, minorOf(version));
+  return CHECKS.map((check) => ({
+    id: check.id,
+    isOn: on.includes(check),
+    namesContainers: (check.container ?? check.volume) !== undefined,
+  }));
+}
+
+function minorOf(version: string): number {
   if (!VERSIONS.includes(version)) throw new RangeError(`a policy version is v1.0 to v1.${LATEST}, or latest`);
-  const minor = Math.min(VERSIONS.indexOf(version), LATEST);
-  const checks = CHECKS.filter(({ since = 0, level: own }) => since <= minor && (own === level || own === 'baseline'));
+  return Math.min(VERSIONS.indexOf(version), LATEST);
+}
+
+function checksIn(level: Level, minor: number): Check[] {
+  return CHECKS.filter(({ since = 0, level: own }) => since <= minor && (own === level || own === 'baseline'));
+}
+
+export function compilePodSecurity(level: Level, version = 'latest'): JudgePod {
+  const minor = minorOf(version);
+  const checks = checksIn(level, minor);
   const onLinux = compileChecks(checks, minor);
   if (level === 'baseline' || minor < 25) return onLinux;
   const onWindows = compileChecks(
     checks.filter((check) => !check.linuxOnly),
     minor,
   );
-  return (pod) => (pod.spec?.os?.name === 'windows' ? onWindows : onLinux)(pod);
+  return (pod, limit) => (pod.spec?.os?.name === 'windows' ? onWindows : onLinux)(pod, limit);
 }
 
-function compileChecks(checks: readonly Check[], minor: number): (pod: Pod) => Finding[] {
+function compileChecks(checks: readonly Check[], minor: number): JudgePod {
   const ofPod = checks.flatMap(({ id, pod }) => (pod ? [{ id, judge: pod }] : []));
   const ofContainer = checks.flatMap(({ id, container }) => (container ? [{ id, judge: container }] : []));
   const ofVolume = checks.flatMap(({ id, volume }) => (volume ? [{ id, judge: volume }] : []));
 
-  return (pod) => {
+  return (pod, limit = Infinity) => {
     const findings: Finding[] = [];
     // Where the walk stands. Nothing is built from these until a check reports.
     let check = '';
@@ -51,6 +82,7 @@ function compileChecks(checks: readonly Check[], minor: number): (pod: Pod) => F
       pod,
       minor,
       report(path, text, container) {
+        if (findings.length >= limit) return;
         if (list === '') {
           findings.push({ check, message: `the Pod ${text}`, path, ...(container !== undefined && { container }) });
           return;
@@ -72,6 +104,7 @@ function compileChecks(checks: readonly Check[], minor: number): (pod: Pod) => F
     ): void => {
       index = 0;
       for (const subject of listOf(subjects)) {
+        if (findings.length >= limit) return;
         if (isObject(subject)) {
           name = typeof subject.name === 'string' ? subject.name : '';
           run(subject, judges);

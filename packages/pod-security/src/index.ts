@@ -1,3 +1,3 @@
 export { CHECK_IDS } from './catalogue.ts';
 export type { Level } from './check.ts';
-export { compilePodSecurity, VERSIONS, type Finding } from './evaluate.ts';
+export { checksOf, compilePodSecurity, VERSIONS, type Finding as PodSecurityFinding } from './evaluate.ts';

@@ -1,4 +1,4 @@
-import type { DigestAnswer, DigestLookup, DigestQuery } from '@kube-usher/kind-defaults';
+import type { DigestAnswer, DigestLookup, DigestQuery } from '@kube-usher/engine';
 import { LRUCache } from 'lru-cache';
 import { hash } from 'node:crypto';
 import { addAbortListener } from 'node:events';

@@ -1,4 +1,4 @@
-import type { DigestLookup, DigestQuery } from '@kube-usher/kind-defaults';
+import type { DigestLookup, DigestQuery } from '@kube-usher/engine';
 import { withCache, type CacheOptions } from './cache.ts';
 import { credentialsFor, parseDockerConfig } from './docker-config.ts';
 import { agentTrusting } from './http.ts';

@@ -1,4 +1,4 @@
-import type { DigestPolicy } from '@kube-usher/kind-defaults';
+import type { DigestPolicy } from '@kube-usher/engine';
 import { X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingHttpHeaders, type IncomingMessage } from 'node:http';

@@ -1,5 +1,5 @@
 import { getField } from '@kube-usher/admission-types';
-import type { DigestQuery } from '@kube-usher/kind-defaults';
+import type { DigestQuery } from '@kube-usher/engine';
 import { createHash } from 'node:crypto';
 import { answerChallenge } from './challenge.ts';
 import { parseJson, type Credentials } from './docker-config.ts';

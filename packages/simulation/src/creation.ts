@@ -5,12 +5,12 @@ import { builtInRefusals } from './built-in-refusals.ts';
 import { withSystemFields } from './controllers.ts';
 import { requestIn, type Inventory } from './inventory.ts';
 import { runPlugins } from './plugins.ts';
-import { refusalsIn, type Refusal } from './refusals.ts';
+import { MADE_UP_DIGEST, refusalsIn, type Refusal } from './refusals.ts';
 import type { Call, CallContext, Webhook } from './webhooks.ts';
 
 export interface Chain {
   readonly mutating: readonly Webhook[];
-  readonly pinner: Webhook | undefined;
+  readonly defaulter: Webhook;
   readonly validating: Webhook;
   readonly inventory: Inventory;
   readonly now: () => number;
@@ -54,14 +54,24 @@ export async function create(
     }
   }
 
-  const pinned = (await chain.pinner?.(requestOf(object), context))?.outcome;
+  // Where no registry was asked, policies judge the Pod with made-up digests, so that `requireDigest` does not refuse
+  // what the cluster would admit. Nothing else sees them.
+  const lacksDigests = calls.some(({ outcome }) => outcome && 'lacksDigests' in outcome && outcome.lacksDigests);
+  const judging = lacksDigests ? withMadeUpDigests(context) : context;
+  const pinned = lacksDigests ? (await chain.defaulter(requestOf(object), judging)).outcome : undefined;
   const assumesDigests = pinned?.verdict === 'patched';
   const now = chain.now();
   const stored = withSystemFields(object, now);
   const call = await chain.validating(
     requestOf(assumesDigests ? withSystemFields(pinned.object, now) : stored),
-    context,
+    judging,
   );
   const builtIn = isPod(stored) ? builtInRefusals(stored, context.namespace, chain.inventory) : [];
   return { stored, calls: [...calls, call], refusals: [...builtIn, ...refusalsIn(call)], assumesDigests };
+}
+
+function withMadeUpDigests(context: CallContext): CallContext {
+  const lookups = { ...context.lookups, digestOf: () => ({ digest: MADE_UP_DIGEST }) };
+  // The signal is a getter that starts a timer, so it is inherited and not copied.
+  return Object.assign(Object.create(context) as CallContext, { lookups });
 }

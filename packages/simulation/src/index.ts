@@ -1,5 +1,4 @@
 export { strayFieldsIn } from './decoding.ts';
-export { compileMutators, type Engines, type Mutators } from './engines.ts';
 export {
   createInventory,
   INVENTORY_KINDS,
@@ -9,9 +8,8 @@ export {
   type Inventory,
 } from './inventory.ts';
 export { pairEntries } from './pair-entries.ts';
-export { withoutSidecars } from './placeholders.ts';
-export { describeRefusal, violationsIn, type Refusal } from './refusals.ts';
+export { withoutLostOverrides } from './placeholders.ts';
+export { createPodPreview } from './pod-preview.ts';
+export { describeRefusal, guidanceLinesOf, violationsIn, type Refusal } from './refusals.ts';
 export { createSimulator, type Admission, type AdmitOptions, type Simulator } from './simulator.ts';
-export { chartSelectors, EXCLUDED_NAMESPACES, WEBHOOK_NAMES } from './webhooks.ts';
-export type { Call, Selectors, WebhookName } from './webhooks.ts';
-export { withWorkloadWarnings, type WarningOptions } from './workload-warning.ts';
+export { chartSelectors, EXCLUDED_NAMESPACES, type Call, type Selectors } from './webhooks.ts';

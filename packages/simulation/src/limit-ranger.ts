@@ -1,7 +1,14 @@
 // The LimitRanger admission plugin.
 import { getField } from '@kube-usher/admission-types';
-import type { LimitRange } from '@kube-usher/kind-defaults';
-import { canonicalQuantity, containersOf, entriesOf, parseQuantity, podTotal, type Pod } from '@kube-usher/kubernetes';
+import {
+  canonicalQuantity,
+  containersOf,
+  entriesOf,
+  parseQuantity,
+  podTotal,
+  type LimitRange,
+  type Pod,
+} from '@kube-usher/kubernetes';
 
 type Side = 'requests' | 'limits';
 type Item = NonNullable<NonNullable<LimitRange['spec']>['limits']>[number];

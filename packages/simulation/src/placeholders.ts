@@ -1,6 +1,5 @@
 // An `image: auto` placeholder reaches the injector with the API server's defaults, which then pass for overrides.
 import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
-import { uninject } from '@kube-usher/kind-sidecar';
 import {
   containersOf,
   entriesOf,
@@ -27,10 +26,10 @@ export function withoutPlaceholderDefaults(injected: Pod, own: Pod): Pod {
   });
 }
 
-/** A Pod or template less its sidecars. A placeholder comes back with the overrides that its sidecar still shows. */
-export function withoutSidecars(injected: Pod): Pod {
+/** `uninjected`, in which each placeholder keeps only the overrides that its sidecar in `injected` still shows. */
+export function withoutLostOverrides(uninjected: Pod, injected: Pod): Pod {
   const containers = containersOf(injected.spec);
-  return mapContainers(uninject(injected), (container) => {
+  return mapContainers(uninjected, (container) => {
     const sidecar = isPlaceholder(container) ? named(containers, container) : undefined;
     return sidecar ? (subtract(container, container, sidecar, '') as Container) : container;
   });

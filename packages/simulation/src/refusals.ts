@@ -1,6 +1,7 @@
-import type { Violation } from '@kube-usher/kind-policy';
-import { MADE_UP_DIGEST } from './engines.ts';
+import { describeGuidance, guidanceOf, type Violation } from '@kube-usher/engine';
 import type { Call } from './webhooks.ts';
+
+export const MADE_UP_DIGEST = `sha256:${'0'.repeat(64)}`;
 
 /** One reason for which an object is refused. */
 export interface Refusal {
@@ -9,10 +10,17 @@ export interface Refusal {
   readonly message: string;
   /** What an exception would name. */
   readonly check?: string;
+  /** What the policy says of itself, as one line. */
+  readonly about?: string;
 }
 
 export function describeRefusal({ policy, check, message }: Refusal): string {
   return `${policy}${check ? ` [${check}]` : ''}: ${message}`;
+}
+
+/** What the policies behind these refusals say of themselves, each once. */
+export function guidanceLinesOf(refusals: readonly Refusal[]): string[] {
+  return [...new Set(refusals.flatMap(({ about }) => about ?? []))];
 }
 
 export function withoutMadeUpDigest(message: string): string {
@@ -32,5 +40,9 @@ export function refusalsIn(call: Call): Refusal[] {
   if (!('violations' in outcome)) return [{ policy: webhook, message: outcome.message }];
   return violationsIn(call)
     .filter(({ action }) => action === 'Deny')
-    .map(({ policy, check, message }) => ({ policy, check, message }));
+    .map((violation) => {
+      const { policy, document, check, message } = violation;
+      const guidance = guidanceOf(violation);
+      return { policy, check, message, ...(guidance && { about: describeGuidance(document, guidance) }) };
+    });
 }

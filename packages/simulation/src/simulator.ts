@@ -1,10 +1,10 @@
 import type { KubernetesObject, UserInfo } from '@kube-usher/admission-types';
+import type { EngineContext, Engines, WebhookName } from '@kube-usher/engine';
 import { isPod, podTemplateOf, withPodTemplate, type Pod } from '@kube-usher/kubernetes';
 import { carry } from './carry.ts';
 import { childOf } from './controllers.ts';
 import { create, type Chain, type Created } from './creation.ts';
 import { decode } from './decoding.ts';
-import type { Engines } from './engines.ts';
 import { namespaceIn, namespaceNameIn, requestIn, type Inventory } from './inventory.ts';
 import { withoutPlaceholderDefaults } from './placeholders.ts';
 import { withoutMadeUpDigest, type Refusal } from './refusals.ts';
@@ -15,7 +15,6 @@ import {
   type CallContext,
   type Selectors,
   type Webhook,
-  type WebhookName,
 } from './webhooks.ts';
 
 export interface SimulatorOptions {
@@ -24,6 +23,8 @@ export interface SimulatorOptions {
   /** How each webhook is registered. The default is as the chart does it. */
   readonly selectorsOf?: (webhook: WebhookName) => Selectors;
   readonly now: () => number;
+  /** Look-ups that replace the engines' own. */
+  readonly lookups?: EngineContext['lookups'];
 }
 
 export interface AdmitOptions {
@@ -72,15 +73,16 @@ export function createSimulator({
   inventory,
   selectorsOf = chartSelectors,
   now,
+  lookups,
 }: SimulatorOptions): Simulator {
   const webhooks: Record<WebhookName, Webhook> = {
     defaulter: createWebhook('defaulter', engines.defaulter, selectorsOf('defaulter')),
-    'sidecar-injector': createWebhook('sidecar-injector', engines.injector, selectorsOf('sidecar-injector')),
+    'sidecar-injector': createWebhook('sidecar-injector', engines['sidecar-injector'], selectorsOf('sidecar-injector')),
     validator: createWebhook('validator', engines.validator, selectorsOf('validator')),
   };
   const chain: Chain = {
     mutating: [webhooks['sidecar-injector'], webhooks.defaulter],
-    pinner: engines.pinner && createWebhook('defaulter', engines.pinner, selectorsOf('defaulter')),
+    defaulter: webhooks.defaulter,
     validating: webhooks.validator,
     inventory,
     now,
@@ -92,6 +94,7 @@ export function createSimulator({
       namespace: name === undefined ? undefined : (options.namespaceObject ?? namespaceIn(inventory, name)),
       dryRun: options.dryRun ?? false,
       explains: options.explains ?? false,
+      lookups,
       get signal() {
         return options.signal ?? AbortSignal.timeout(TIMEOUT_MS);
       },

@@ -1,13 +1,16 @@
 // Calls one webhook, if the API server would.
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
-import type { Engine, Explanation, Mutation } from '@kube-usher/documents';
-import { INJECT_KEY, INJECTION_LABELS } from '@kube-usher/kind-sidecar';
+import {
+  INJECT_KEY,
+  INJECTION_LABELS,
+  type Engine,
+  type EngineContext,
+  type Explanation,
+  type Mutation,
+  type Validation,
+  type WebhookName,
+} from '@kube-usher/engine';
 import { compileMatch, type Match, type Miss } from '@kube-usher/rule-matching';
-import type { Validation } from '@kube-usher/kind-policy';
-
-/** In the order in which the API server calls them, given the names that the chart gives their configurations. */
-export const WEBHOOK_NAMES = ['sidecar-injector', 'defaulter', 'validator'] as const;
-export type WebhookName = (typeof WEBHOOK_NAMES)[number];
 
 export type Selectors = Pick<Match, 'namespaceSelector' | 'objectSelector'>;
 
@@ -28,6 +31,7 @@ export interface CallContext {
   readonly namespace: KubernetesObject | undefined;
   readonly dryRun: boolean;
   readonly explains: boolean;
+  readonly lookups?: EngineContext['lookups'];
   readonly signal: AbortSignal;
 }
 
@@ -51,15 +55,16 @@ export function createWebhook(
   { namespaceSelector, objectSelector }: Selectors,
 ): Webhook {
   const rules = [...engine.rules, ...(engine.advisoryRules ?? [])];
-  const missOf = compileMatch({ rules, namespaceSelector, objectSelector });
+  const matcher = compileMatch({ rules, namespaceSelector, objectSelector });
   return async (request, context) => {
-    const { namespace, explains } = context;
+    const { namespace, explains, lookups } = context;
     const steps: Explanation[] = [];
-    const miss = request.resource.group === 'admissionregistration.k8s.io' ? NEVER_SENT : missOf(request, namespace);
+    const miss = request.resource.group === 'admissionregistration.k8s.io' ? NEVER_SENT : matcher(request, namespace);
     // The API server would convert another version. We cannot, and the engine says what that means for each document.
     if (miss && miss.by !== 'version') return { webhook, request, miss, steps };
     const outcome = await engine.review(request, {
       namespace,
+      lookups,
       explain: explains ? (step) => void steps.push(step) : undefined,
       get signal() {
         return context.signal;

@@ -2,7 +2,8 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { namespaceNamed } from '@kube-usher/cluster';
 import { watchConfiguration } from '@kube-usher/config';
-import { checkDocument, documentsOf, mapDocuments, type Configuration, type Engine } from '@kube-usher/documents';
+import { checkDocument, documentsOf, mapDocuments, type Configuration } from '@kube-usher/documents';
+import type { Engine } from '@kube-usher/engine';
 import * as z from 'zod';
 import { EngineSlot, type Loaded } from './engine-slot.ts';
 import { messageOf, type Logger, type Metrics } from './server/index.ts';

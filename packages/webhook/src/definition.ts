@@ -1,5 +1,6 @@
 import type { Handler, KubernetesObject, Outcome, ValidatingOutcome } from '@kube-usher/admission-types';
-import type { Configuration, Engine } from '@kube-usher/documents';
+import type { Configuration } from '@kube-usher/documents';
+import type { Engine } from '@kube-usher/engine';
 import type { Rule } from '@kube-usher/rule-matching';
 import type { Logger } from './server/index.ts';
 

@@ -1,5 +1,5 @@
 import type { AdmissionRequest, KubernetesObject, Outcome, ReviewContext } from '@kube-usher/admission-types';
-import type { Engine } from '@kube-usher/documents';
+import type { Engine } from '@kube-usher/engine';
 
 /** An engine, and the `Namespace` documents that were in its folder. */
 export interface Loaded {

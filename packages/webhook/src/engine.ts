@@ -1,5 +1,5 @@
 import { allow } from '@kube-usher/admission-types';
-import type { Engine } from '@kube-usher/documents';
+import type { Engine } from '@kube-usher/engine';
 import { compileRules } from '@kube-usher/rule-matching';
 import type { ConfiguredOptions } from './configured.ts';
 import type { AnyDefinition, Services } from './definition.ts';

@@ -1,6 +1,6 @@
 import { isNamespaceRequest, type AdmissionRequest } from '@kube-usher/admission-types';
 import type { NamespaceLookup, RulePlan } from '@kube-usher/cluster';
-import type { Engine } from '@kube-usher/documents';
+import type { Engine } from '@kube-usher/engine';
 import { compileRules, type Rule } from '@kube-usher/rule-matching';
 import type { EngineSlot } from './engine-slot.ts';
 import type { Route } from './server/index.ts';

@@ -58,7 +58,7 @@ export const define: Define = (command, terminal) => {
         if (cluster && !manifests) await auditCluster(cluster, session, hear, terminal);
 
         const isWhole = !manifests && flags.allNamespaces;
-        const idle = idleExceptions(validator, isWhole ? used : undefined, Date.now());
+        const idle = idleExceptions(session.engines, isWhole ? used : undefined, Date.now());
         if (!isWhole && validator.exceptions.length > 0)
           terminal.note('only an audit of a whole cluster, with -A, can tell that an exception is unused');
         if (counts.violating + idle.length > 0) terminal.flag();
@@ -72,7 +72,7 @@ export const define: Define = (command, terminal) => {
 
 /** Judges each object that a policy's rules cover, as it is stored. */
 async function auditCluster(cluster: Cluster, session: Session, hear: Hear, terminal: Terminal): Promise<void> {
-  const { rules, advisoryRules = [] } = session.engines.validator;
+  const { rules, advisoryRules } = session.engines.validator;
   const verdictOf = compileRules([...rules, ...advisoryRules]);
   const done = new Set<string>();
   for (const type of await cluster.resources()) {

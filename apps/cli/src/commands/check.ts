@@ -1,11 +1,9 @@
-import { checkConfiguration, compileErrors } from '@kube-usher/audit';
-import { readConfiguration } from '@kube-usher/config';
 import { DocumentError, type Problem } from '@kube-usher/documents';
 import { isPod } from '@kube-usher/kubernetes';
 import { existsSync } from 'node:fs';
 import { counted, jsonArray } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
-import { configOption, examples, filesOption, outputOption } from '../options.ts';
+import { configOption, examples, filesOption, outputOption, rootNamespaceOption } from '../options.ts';
 import type { Define } from '../program.ts';
 import { withSession } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';
@@ -14,6 +12,7 @@ interface Flags {
   readonly config: string;
   readonly filename?: readonly string[];
   readonly namespace?: string;
+  readonly rootNamespace?: string;
   readonly output: 'text' | 'json';
 }
 
@@ -25,6 +24,7 @@ export const define: Define = (command, terminal) => {
     .addOption(configOption())
     .addOption(filesOption('workloads to render the templates for'))
     .option('-n, --namespace <name>', 'the namespace of those that name none')
+    .addOption(rootNamespaceOption())
     .addOption(outputOption('text', 'json'))
     .addHelpText('after', examples('usher check -c config/'))
     .action(async (flags: Flags) => {
@@ -45,18 +45,15 @@ export const define: Define = (command, terminal) => {
 async function check(flags: Flags, terminal: Terminal): Promise<{ problems: readonly Problem[]; documents: number }> {
   const objects = flags.filename ? (await readManifests(flags.filename, terminal)).map(({ value }) => value) : [];
   try {
-    const unloadable = compileErrors(readConfiguration(flags.config));
-    if (unloadable.length > 0) return { problems: unloadable, documents: 0 };
     return await withSession(flags.config, { flags, terminal, objects }, async (session) => {
-      const { configuration, engines, inventory } = session;
+      const { configuration, inventory } = session;
       const samples = [];
       for (const object of objects) {
         const { calls } = await session.simulator.admit(object, session.options);
         const { object: pod, namespace = '' } = calls.find(({ request }) => isPod(request.object ?? {}))?.request ?? {};
         if (pod) samples.push({ title: titleOf(object), pod, namespace: inventory.get('Namespace', namespace) });
       }
-      const compiled = { injector: engines.injector, policies: engines.validator.policies };
-      const { problems, notes } = checkConfiguration(configuration, compiled, samples);
+      const { problems, notes } = session.lint(samples);
       for (const note of notes) terminal.note(note);
       const documents = configuration.documents.length;
       const empty = {

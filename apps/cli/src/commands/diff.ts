@@ -1,6 +1,6 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { isMadeByWorkload, isRunning } from '@kube-usher/audit';
-import { STATUS_ANNOTATION } from '@kube-usher/kind-sidecar';
+import { STATUS_ANNOTATION } from '@kube-usher/engine';
 import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
 import { describeRefusal, type Admission } from '@kube-usher/simulation';

@@ -1,6 +1,7 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { driftOf } from '@kube-usher/audit';
-import { suggest, type Explanation } from '@kube-usher/documents';
+import { suggest } from '@kube-usher/documents';
+import type { Explanation } from '@kube-usher/engine';
 import { isNamespace, isPod, podTemplateOf } from '@kube-usher/kubernetes';
 import { describeRefusal, type Admission, type Call } from '@kube-usher/simulation';
 import { jsonArray } from '../formats.ts';

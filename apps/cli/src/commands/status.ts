@@ -94,7 +94,7 @@ async function reportPods(
   });
 
   const none = (): Split => ({ current: 0, 'out-of-date': 0, missing: 0, unwanted: 0, unknown: 0, canary: 0 });
-  const splits = new Map(session.engines.injector.sidecars.map(({ name }) => [name, none()]));
+  const splits = new Map(session.engines['sidecar-injector'].steps.map(({ name }) => [name, none()]));
   const counts = { all: 0, stale: 0 };
   for await (const pod of cluster.list({ apiVersion: 'v1', kind: 'Pod' })) {
     if (!isRunning(pod)) continue;

@@ -1,6 +1,7 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
+import { uninject } from '@kube-usher/kind-sidecar';
 import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
-import { withoutSidecars } from '@kube-usher/simulation';
+import { withoutLostOverrides } from '@kube-usher/simulation';
 import { jsonArray, yamlStream } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
@@ -24,7 +25,7 @@ export const define: Define = (command, terminal) => {
       const manifests = await readManifests(filename, terminal);
       const sequence = output === 'json' ? jsonArray(terminal) : yamlStream(terminal);
       for (const { file, value } of manifests) {
-        const own = uninject(value);
+        const own = withoutSidecars(value);
         const changes = output === 'diff' ? diffLines(value, own, terminal.colours) : undefined;
         if (!changes) await sequence.add(own);
         else if (changes.length > 0) {
@@ -35,7 +36,7 @@ export const define: Define = (command, terminal) => {
     });
 };
 
-function uninject(object: KubernetesObject): KubernetesObject {
+function withoutSidecars(object: KubernetesObject): KubernetesObject {
   const template = isPod(object) ? object : podTemplateOf(object);
-  return template ? withPodTemplate(object, withoutSidecars(template)) : object;
+  return template ? withPodTemplate(object, withoutLostOverrides(uninject(template), template)) : object;
 }

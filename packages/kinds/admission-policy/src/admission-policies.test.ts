@@ -2,7 +2,6 @@ import type { AdmissionRequest } from '@kube-usher/admission-types';
 import { configurationFrom } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
 import { compileMatch, indexMatches } from '@kube-usher/rule-matching';
-import { compileAdmissionPolicies } from './index.ts';
 import {
   compile,
   definition,
@@ -13,6 +12,7 @@ import {
   policyDocuments,
   scenarios,
 } from './scenarios.fixture.ts';
+import { compileValidator } from '../../../catalog/src/catalog.fixture.ts';
 
 const head = { apiVersion: 'admissionregistration.k8s.io/v1', metadata: { name: 'p' } };
 const pods = { operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['pods'] };
@@ -40,7 +40,9 @@ describe("Kubernetes' meaning", () => {
       // Neither the index nor the webhook's rules may hide a request that the policy judges.
       const request = requestFor(object, { operation } as Partial<AdmissionRequest>);
       const namespace = namespaces.find(({ metadata }) => metadata.name === request.namespace);
-      const reached = candidates(request, namespace).filter(({ rules }) => !compileMatch({ rules })(request));
+      const reached = candidates(request, namespace).filter(
+        ({ match: { rules } }) => !compileMatch({ rules })(request),
+      );
       expect(judge(reached, object, operation)).toBe(expected);
     }
   });
@@ -55,8 +57,8 @@ describe('loading', () => {
   test('each binding is a policy of its own, in order of name', () => {
     const warning = { ...binding({ validationActions: ['Warn'] }), metadata: { name: 'a' } };
     expect(compile(binding(), policy(), warning)).toMatchObject([
-      { id: 'ValidatingAdmissionPolicy/p', name: 'p', binding: 'a', actions: ['Warn'], canDeny: false },
-      { name: 'p', binding: 'p', actions: ['Deny'], canDeny: true },
+      { id: 'ValidatingAdmissionPolicy/p', name: 'p', variant: 'binding a', actions: ['Warn'], canDeny: false },
+      { name: 'p', variant: 'binding p', actions: ['Deny'], canDeny: true },
     ]);
   });
 
@@ -86,7 +88,7 @@ spec:
     ['  auditAnnotations:\n    - key: a\n      valueExpression: params.a', /p\.yaml:11: .*paramKind/],
     ['  failurPolicy: Fail', /p\.yaml:9: .*unknown field.*failurePolicy/],
   ])('%j is refused with its line', (lines, message) => {
-    expect(() => compileAdmissionPolicies(configurationFrom({ 'p.yaml': YAML + lines }))).toThrow(message);
+    expect(() => compileValidator(configurationFrom({ 'p.yaml': YAML + lines }))).toThrow(message);
   });
 
   test.each([
@@ -105,7 +107,7 @@ describe('webhook rules', () => {
     compile(
       policy({ matchConstraints: { resourceRules: [{ ...pods, ...ofPolicy }] } }),
       binding({ matchResources: { resourceRules: [{ ...pods, ...ofBinding }] } }),
-    )[0]?.rules;
+    )[0]?.match.rules;
 
   test('are what both the policy and the binding cover', () => {
     const everything = { operations: ['*'], apiGroups: ['*'], resources: ['*/*'], resourceNames: ['a'] };
@@ -122,7 +124,7 @@ describe('webhook rules', () => {
     ['Exact', 'rules'],
   ])('under %s, another version misses by %s', (matchPolicy, by) => {
     const [bound] = compile(policy({ matchConstraints: { matchPolicy, resourceRules: [pods] } }), binding());
-    expect(bound?.missOf(requestFor({ ...pod, apiVersion: 'v2' }))?.by).toBe(by);
+    expect(bound?.matcher(requestFor({ ...pod, apiVersion: 'v2' }))?.by).toBe(by);
   });
 });
 

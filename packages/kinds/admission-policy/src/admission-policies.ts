@@ -1,73 +1,128 @@
-import { getField, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
 import {
-  mapDocuments,
-  readDocuments,
+  API_GROUP,
+  checkDocument,
+  problemAt,
+  suggest,
   type Configuration,
-  type DocumentMatch,
-  type KindSchema,
   type Resource,
   type SourceDocument,
 } from '@kube-usher/documents';
-import type { Rule } from '@kube-usher/rule-matching';
-import { bindingKind, policyKind, type ValidationAction } from './admission-schema.ts';
+import {
+  guidanceOf,
+  guidanceSchema,
+  NO_FINDINGS,
+  readAlikeInEveryVersion,
+  versionsNamed,
+  type Guidance,
+  type Kind,
+  type Validator,
+} from '@kube-usher/engine';
+import { servedVersions } from '@kube-usher/kubernetes';
+import type { Matcher, Rule } from '@kube-usher/rule-matching';
+import { findingOf, VALIDATIONS } from '@kube-usher/validations';
+import * as z from 'zod';
+import { bindingSchema, policySchema, type BindingSpec, type PolicySpec } from './admission-schema.ts';
 import { boundMatch, compileBoundMatcher } from './match-resources.ts';
 import { compileParams } from './params.ts';
-import { compilePolicy, type Verdict } from './policy.ts';
+import { compilePolicy, type CompiledPolicy, type Verdict } from './policy.ts';
 
-/**
- * A ValidatingAdmissionPolicy with one of its bindings. `match` is for `indexMatches`, and may cover more than the
- * policy does. `missOf` is exact, short of `matchConditions`: those can read params, so `evaluate` checks them.
- */
-export interface BoundPolicy extends DocumentMatch {
-  /** `ValidatingAdmissionPolicy/<name>`. */
-  readonly id: string;
-  readonly name: string;
-  readonly binding: string;
-  readonly actions: readonly ValidationAction[];
-  /** Whether `actions` has `Deny`, or a failure could have `alwaysDenies`. */
-  readonly canDeny: boolean;
-  /** The webhook rules that bring it its requests. */
-  readonly rules: readonly Rule[];
-  /** The policy's document. */
-  readonly source: SourceDocument;
-  /** Judges a request that `missOf` let through. */
+/** A ValidatingAdmissionPolicy with one of its bindings. As in Kubernetes, an UPDATE answers for old violations too. */
+export interface BoundPolicy extends Validator {
+  /** Judges a request that matches. `matchConditions` can read params, so they are checked here and not by `matcher`. */
   readonly evaluate: (request: AdmissionRequest, namespace?: KubernetesObject) => Verdict;
 }
 
-/** By kind alone, so that a slip in `apiVersion` is an error and not a policy that does nothing. */
-function read<Spec>({ documents }: Configuration, kind: KindSchema<Spec>): Resource<Spec>[] {
-  const sources = documents.filter(({ value }) => getField(value, 'kind') === kind.kind);
-  return readDocuments(sources, kind);
+/** A step for each binding, in order of name. As in Kubernetes, a policy and a binding each do nothing alone. */
+export const policyKind: Kind<PolicySpec, BoundPolicy> = {
+  schema: policySchema,
+  compile(document, context) {
+    const policy = compilePolicy(document);
+    const guidance = guidanceIn(document.source);
+    return context
+      .documentsOf(bindingSchema)
+      .filter(({ spec }) => spec.policyName === document.name)
+      .map((binding) => ({ ...bind(document, policy, binding, context.configuration), guidance }));
+  },
+  lint(steps, context) {
+    const unbound = context.documentsOf(policySchema).filter(({ id }) => !steps.some((step) => step.id === id));
+    const message = 'it does nothing, since no ValidatingAdmissionPolicyBinding names it';
+    return { problems: unbound.map(({ source }) => problemAt(source, [], message)) };
+  },
+};
+
+/** A binding's step is made by its policy. */
+export const bindingKind: Kind<BindingSpec> = {
+  schema: bindingSchema,
+  compile: () => [],
+  lint(_steps, context) {
+    const names = context.documentsOf(policySchema).map(({ name }) => name);
+    const problems = context
+      .documentsOf(bindingSchema)
+      .filter(({ spec }) => !names.includes(spec.policyName))
+      .map(({ source, spec }) =>
+        problemAt(source, ['spec', 'policyName'], `there is no such policy; ${suggest(spec.policyName, names)}`),
+      );
+    return { problems };
+  },
+};
+
+function bind(
+  document: Resource<PolicySpec>,
+  { checks, reads, evaluate: evaluateWithParams }: CompiledPolicy,
+  binding: Resource<BindingSpec>,
+  configuration: Configuration,
+): BoundPolicy {
+  const { id, name, spec } = document;
+  const { matchResources, paramRef, validationActions: actions } = binding.spec;
+  const match = boundMatch(spec.matchConstraints, matchResources);
+  const params = compileParams(configuration, spec.paramKind, paramRef);
+  const deniesOnError = spec.failurePolicy === 'Fail' && (params.canFail || spec.auditAnnotations.length > 0);
+  const evaluate: BoundPolicy['evaluate'] = (request, namespace) =>
+    evaluateWithParams(request, namespace, params.find(request));
+
+  return {
+    ...document,
+    variant: `binding ${binding.name}`,
+    match,
+    matcher: withoutRetiredVersions(compileBoundMatcher(spec.matchConstraints, matchResources), match.rules),
+    actions,
+    canDeny: actions.includes('Deny') || deniesOnError,
+    checks: [{ name: VALIDATIONS }, ...checks.map((check) => ({ name: check, aliases: [VALIDATIONS] }))],
+    reads,
+    evaluate,
+    suitsAnyVersion: (request) => readAlikeInEveryVersion(reads, request),
+    whySkipped: ({ request, namespace }) => evaluate(request, namespace).skipped,
+    validate({ request, namespace }, { report }) {
+      const { failures, ignored, auditAnnotations } = evaluate(request, namespace);
+      if (ignored?.length) report.count(id, 'error-ignored');
+      // A webhook's annotation keys cannot hold the slash that Kubernetes would put here.
+      auditAnnotations?.forEach((value, key) => report.annotate(`${name}.${key}`, value, ', '));
+      return failures.length === 0 ? NO_FINDINGS : failures.map(findingOf);
+    },
+  };
 }
 
-/**
- * In order of policy name, then binding name. As in Kubernetes, a policy with no binding and a binding with no policy
- * do nothing. Throws a `DocumentError` for a mistake in any of them.
- */
-export function compileAdmissionPolicies(configuration: Configuration): BoundPolicy[] {
-  const policies = read(configuration, policyKind);
-  const bindings = read(configuration, bindingKind);
+/** Published policies still name versions such as batch/v1beta1. Kubernetes converts to none that it does not serve. */
+function withoutRetiredVersions(matcher: Matcher, rules: readonly Rule[]): Matcher {
+  return (request, namespace) => {
+    const miss = matcher(request, namespace);
+    if (miss?.by !== 'version') return miss;
+    const served = servedVersions(request.resource);
+    const isRetired = served.length > 0 && !versionsNamed(rules, request).some((version) => served.includes(version));
+    return isRetired ? { by: 'rules', why: 'its rules name only versions that Kubernetes does not serve' } : miss;
+  };
+}
 
-  return mapDocuments(policies, (policy) => {
-    const { id, name, spec, source } = policy;
-    const evaluate = compilePolicy(policy);
-    const own = bindings.filter((binding) => binding.spec.policyName === name);
-    return own.map(({ name: binding, spec: { matchResources, paramRef, validationActions: actions } }): BoundPolicy => {
-      const match = boundMatch(spec.matchConstraints, matchResources);
-      const { find, canFail } = compileParams(configuration, spec.paramKind, paramRef);
-      const deniesOnError = spec.failurePolicy === 'Fail' && (canFail || spec.auditAnnotations.length > 0);
-      return {
-        id,
-        name,
-        binding,
-        actions,
-        canDeny: actions.includes('Deny') || deniesOnError,
-        rules: match.rules,
-        source,
-        match,
-        missOf: compileBoundMatcher(spec.matchConstraints, matchResources),
-        evaluate: (request, namespace) => evaluate(request, namespace, find(request)),
-      };
-    });
-  }).flat();
+const DESCRIPTION = `${API_GROUP}/description` as const;
+const SEVERITY = `${API_GROUP}/severity` as const;
+const REMEDY_URL = `${API_GROUP}/remedy-url` as const;
+
+/** Kubernetes' schema has no fields for guidance, so it stands in annotations. Throws `DocumentError`. */
+function guidanceIn(source: SourceDocument): Guidance | undefined {
+  const { description, severity, remedyUrl } = guidanceSchema.shape;
+  const annotations = z.object({ [DESCRIPTION]: description, [SEVERITY]: severity, [REMEDY_URL]: remedyUrl });
+  const schema = z.object({ metadata: z.object({ annotations: annotations.default({}) }) });
+  const given = checkDocument(source, schema).metadata.annotations;
+  return guidanceOf({ description: given[DESCRIPTION], severity: given[SEVERITY], remedyUrl: given[REMEDY_URL] });
 }

@@ -1,6 +1,6 @@
 import { matchConditionsSchema, ruleSchema, selectorSchema } from '@kube-usher/documents';
+import { validationSchema, variablesSchema } from '@kube-usher/validations';
 import * as z from 'zod';
-import { validationSchema, variablesSchema } from './schema.ts';
 
 const names = z.array(z.string()).min(1, 'must not be empty');
 
@@ -63,8 +63,13 @@ function documentSchema<Spec>(spec: z.ZodType<Spec>): z.ZodType<{ metadata: { na
   });
 }
 
-export const policyKind = { kind: 'ValidatingAdmissionPolicy', schema: documentSchema(policySpecSchema) };
-export const bindingKind = { kind: 'ValidatingAdmissionPolicyBinding', schema: documentSchema(bindingSpecSchema) };
+const group = 'admissionregistration.k8s.io';
+export const policySchema = { group, kind: 'ValidatingAdmissionPolicy', schema: documentSchema(policySpecSchema) };
+export const bindingSchema = {
+  group,
+  kind: 'ValidatingAdmissionPolicyBinding',
+  schema: documentSchema(bindingSpecSchema),
+};
 
 export type PolicySpec = z.output<typeof policySpecSchema>;
 export type BindingSpec = z.output<typeof bindingSpecSchema>;

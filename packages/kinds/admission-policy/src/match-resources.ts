@@ -1,9 +1,15 @@
 import type { AdmissionRequest } from '@kube-usher/admission-types';
-import { compileMatch, compileRules, splitResource } from '@kube-usher/rule-matching';
-import type { LabelSelector, Match, Matcher, Miss, Rule, RuleVerdict } from '@kube-usher/rule-matching';
+import { EVERY_REQUEST, intersectRules } from '@kube-usher/engine';
+import {
+  compileMatch,
+  compileRules,
+  type LabelSelector,
+  type Match,
+  type Matcher,
+  type Miss,
+  type RuleVerdict,
+} from '@kube-usher/rule-matching';
 import type { MatchResources, NamedRule } from './admission-schema.ts';
-
-const EVERYTHING: NamedRule = { operations: ['*'], apiGroups: ['*'], apiVersions: ['*'], resources: ['*/*'] };
 
 /** Kubernetes shows no policy its own configuration, nor the reviews by which it checks access. */
 const EXEMPT: ReadonlyMap<string, RegExp> = new Map([
@@ -31,15 +37,16 @@ function compileNamedRules(rules: readonly NamedRule[], isExact: boolean): (requ
 /** A miss by `version` is left for last, since it means that nothing else stands in the way. */
 function compileResources(resources: MatchResources): Matcher {
   const { resourceRules, excludeResourceRules, namespaceSelector, objectSelector } = resources;
-  const rules = resourceRules.length > 0 ? resourceRules : [EVERYTHING];
-  const missOf = compileMatch({ rules, namespaceSelector, objectSelector });
+  const rules = resourceRules.length > 0 ? resourceRules : [EVERY_REQUEST as NamedRule];
+  const matcher = compileMatch({ rules, namespaceSelector, objectSelector });
   const isExact = resources.matchPolicy === 'Exact';
-  if (!isExact && excludeResourceRules.length === 0 && !rules.some((rule) => rule.resourceNames?.length)) return missOf;
+  if (!isExact && excludeResourceRules.length === 0 && !rules.some((rule) => rule.resourceNames?.length))
+    return matcher;
 
   const isCovered = compileNamedRules(rules, isExact);
   const isExcluded = compileNamedRules(excludeResourceRules, isExact);
   return (request, namespace) => {
-    const miss = missOf(request, namespace);
+    const miss = matcher(request, namespace);
     if (miss && miss.by !== 'version') return miss;
     if (isExcluded(request)) return IS_EXCLUDED;
     return isCovered(request) ? miss : NOT_COVERED;
@@ -59,28 +66,6 @@ export function compileBoundMatcher(policy: MatchResources, binding: MatchResour
   };
 }
 
-function common<T extends string>(a: readonly T[], b: readonly T[]): readonly T[] {
-  if (a.includes('*' as T)) return b;
-  return b.includes('*' as T) ? a : a.filter((item) => b.includes(item));
-}
-
-function commonResource(a: string, b: string): string[] {
-  const other = splitResource(b);
-  const [name, sub] = splitResource(a).map((half, index) => common([half], other.slice(index, index + 1))[0]);
-  return name === undefined || sub === undefined ? [] : [sub === '' ? name : `${name}/${sub}`];
-}
-
-/** One rule for each resource, since Kubernetes refuses a list in which a wildcard overlaps another entry. */
-function intersect(rule: Rule, other: Rule): Rule[] {
-  const operations = common(rule.operations, other.operations);
-  const apiGroups = common(rule.apiGroups, other.apiGroups);
-  const [scope] = common([rule.scope ?? '*'], [other.scope ?? '*']);
-  if (operations.length === 0 || apiGroups.length === 0 || !scope) return [];
-  const resources = new Set(rule.resources.flatMap((a) => other.resources.flatMap((b) => commonResource(a, b))));
-  const shared = { operations, apiGroups, apiVersions: rule.apiVersions, ...(scope !== '*' && { scope }) };
-  return [...resources].map((resource) => ({ ...shared, resources: [resource] }));
-}
-
 function both(a: LabelSelector | undefined, b: LabelSelector | undefined): LabelSelector {
   return {
     matchLabels: { ...a?.matchLabels, ...b?.matchLabels },
@@ -93,7 +78,7 @@ export function boundMatch(policy: MatchResources, binding: MatchResources | und
   const rules = policy.resourceRules.map(({ resourceNames, ...rule }) => rule);
   const narrowing = binding?.resourceRules ?? [];
   return {
-    rules: narrowing.length === 0 ? rules : rules.flatMap((rule) => narrowing.flatMap((by) => intersect(rule, by))),
+    rules: narrowing.length === 0 ? rules : intersectRules(rules, narrowing),
     namespaceSelector: both(policy.namespaceSelector, binding?.namespaceSelector),
     objectSelector: both(policy.objectSelector, binding?.objectSelector),
   };

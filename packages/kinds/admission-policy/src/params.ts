@@ -2,6 +2,7 @@ import {
   getField,
   isObject,
   setField,
+  valueAt,
   type AdmissionRequest,
   type JsonObject,
   type KubernetesObject,
@@ -30,16 +31,12 @@ function fixed(found: ParamsFound): ParamSource {
   return { find: () => found, canFail: typeof found === 'string' };
 }
 
-function fieldAt(value: unknown, ...path: string[]): unknown {
-  return path.reduce(getField, value);
-}
-
 export function compileParams(configuration: Configuration, kind?: ParamKind, ref?: ParamRef): ParamSource {
   if (!kind || !ref) return fixed([null]);
   const { group, version, namespaced: isBuiltInNamespaced } = resourceOf(kind);
   const definition = documentsOf(configuration, 'apiextensions.k8s.io/v1', 'CustomResourceDefinition')
     .map(({ value }) => getField(value, 'spec'))
-    .find((spec) => getField(spec, 'group') === group && fieldAt(spec, 'names', 'kind') === kind.kind);
+    .find((spec) => getField(spec, 'group') === group && valueAt(spec, ['names', 'kind']) === kind.kind);
   const sources = configuration.documents.filter(
     ({ value }) => getField(value, 'kind') === kind.kind && resourceOf(value as KubernetesObject).group === group,
   );
@@ -78,7 +75,7 @@ export function compileParams(configuration: Configuration, kind?: ParamKind, re
 function schemaOf(definition: unknown, version: string): unknown {
   const versions = getField(definition, 'versions');
   const served: unknown = Array.isArray(versions) && versions.find((one) => getField(one, 'name') === version);
-  return fieldAt(served, 'schema', 'openAPIV3Schema');
+  return valueAt(served, ['schema', 'openAPIV3Schema']);
 }
 
 /** An object as the API server would store it: without null fields, and with its schema's defaults. */

@@ -1,10 +1,24 @@
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
-import { CONDITIONS_BUDGET, createActivation, EvaluationError, VALIDATIONS_BUDGET } from '@kube-usher/cel';
-import type { Resource } from '@kube-usher/documents';
+import {
+  CONDITIONS_BUDGET,
+  createActivation,
+  EvaluationError,
+  VALIDATIONS_BUDGET,
+  type ReadPath,
+} from '@kube-usher/cel';
+import { mapDocuments, type Resource } from '@kube-usher/documents';
+import {
+  CODES,
+  compileAt,
+  compileValidation,
+  defineVariables,
+  errorMessage,
+  evaluateAll,
+  tryEvaluating,
+  type Failure,
+} from '@kube-usher/validations';
 import type { PolicySpec } from './admission-schema.ts';
 import type { ParamsFound } from './params.ts';
-import { CODES, compileAt, compileRules, defineVariables, errorMessage, tryEvaluating } from './validations.ts';
-import type { Failure } from './validations.ts';
 
 export interface Verdict {
   /** In Kubernetes' order. It would deny with the first. */
@@ -28,13 +42,23 @@ const NO_PARAMS: Verdict = { failures: [], skipped: 'no params were found, and p
 const MAX_ANNOTATION_LENGTH = 10 * 1024;
 
 function policyError(message: string, alwaysDenies = false): Failure {
-  return { message, isError: true, readsOldObject: false, ...(alwaysDenies && { alwaysDenies }) };
+  return { message, isError: true, ...(alwaysDenies && { alwaysDenies }) };
+}
+
+export interface CompiledPolicy {
+  readonly evaluate: Evaluate;
+  /** What an exception calls each validation. */
+  readonly checks: readonly string[];
+  /** What its conditions, validations and audit annotations read. */
+  readonly reads: readonly ReadPath[];
 }
 
 /** Compiles a ValidatingAdmissionPolicy once, for all its bindings. */
-export function compilePolicy({ source, spec }: Resource<PolicySpec>): Evaluate {
+export function compilePolicy({ source, spec }: Resource<PolicySpec>): CompiledPolicy {
   const environment = defineVariables(source, spec, spec.paramKind !== undefined);
-  const validate = compileRules(source, spec, environment);
+  const validations = mapDocuments([...spec.validations.entries()], ([index, validation]) =>
+    compileValidation(source, index, validation, environment),
+  );
   const conditions = spec.matchConditions.map(({ name, expression }, index) => ({
     expression,
     test: compileAt(source, ['matchConditions', index, 'expression'], () => environment.compile(expression, 'bool')),
@@ -71,7 +95,7 @@ export function compilePolicy({ source, spec }: Resource<PolicySpec>): Evaluate 
     const settled = conditions.length > 0 ? checkConditions(request, params) : undefined;
     if (settled) return settled;
     const activation = createActivation(request, VALIDATIONS_BUDGET, namespace, params);
-    const found = validate(activation);
+    const found = evaluateAll(validations, activation);
     if (annotations.length === 0 || activation.budget < 0) return found.length === 0 ? PASSED : { failures: found };
 
     activation.budget = VALIDATIONS_BUDGET;
@@ -96,7 +120,7 @@ export function compilePolicy({ source, spec }: Resource<PolicySpec>): Evaluate 
     };
   };
 
-  return (request, namespace, found) => {
+  const evaluate: Evaluate = (request, namespace, found) => {
     if (typeof found === 'string') {
       return conclude({ failures: [policyError(`failed to configure binding: ${found}`, true)] });
     }
@@ -104,6 +128,13 @@ export function compilePolicy({ source, spec }: Resource<PolicySpec>): Evaluate 
     if (found.length === 1) return conclude(evaluateWith(request, namespace, found[0]));
     return conclude(combine(found.map((params) => evaluateWith(request, namespace, params))));
   };
+
+  const reads = [
+    ...conditions.flatMap(({ test }) => test.paths),
+    ...validations.flatMap((validation) => validation.reads),
+    ...annotations.flatMap(({ value }) => value.paths),
+  ];
+  return { evaluate, reads, checks: validations.map(({ check }) => check) };
 }
 
 /** A request must pass with each of a binding's params. An annotation lists its distinct values. */

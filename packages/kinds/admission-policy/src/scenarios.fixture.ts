@@ -1,7 +1,8 @@
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
 import { configurationFrom } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
-import { compileAdmissionPolicies } from './index.ts';
+import { compileValidator } from '../../../catalog/src/catalog.fixture.ts';
+import type { BoundPolicy } from './admission-policies.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -421,7 +422,7 @@ export const policyDocuments = scenarios.flatMap(({ policy, binding }, index) =>
 
 export function compile(...documents: unknown[]) {
   const text = documents.map((document) => JSON.stringify(document)).join('\n---\n');
-  return compileAdmissionPolicies(configurationFrom({ 'all.yaml': text }));
+  return compileValidator(configurationFrom({ 'all.yaml': text })).steps as BoundPolicy[];
 }
 
 /** Puts our verdict in the words of a case. */
@@ -429,7 +430,7 @@ export function judge(policies: ReturnType<typeof compile>, object: KubernetesOb
   const request = requestFor(object, { operation } as Partial<AdmissionRequest>);
   const namespace = namespaces.find(({ metadata }) => metadata.name === request.namespace);
   const failures = policies
-    .filter((policy) => !policy.missOf(request, namespace))
+    .filter((policy) => !policy.matcher(request, namespace))
     .flatMap(({ actions, evaluate }) => evaluate(request, namespace).failures.map((one) => ({ ...one, actions })));
   const denial = failures.find(({ actions, alwaysDenies }) => alwaysDenies || actions.includes('Deny'));
   const warnings = failures.filter(({ actions }) => actions.includes('Warn')).map(({ message }) => message);

@@ -1,7 +1,7 @@
 import { configurationFrom } from '@kube-usher/documents';
 import { requestFor } from '@kube-usher/kubernetes';
 import { immutableJSONPatch } from 'immutable-json-patch';
-import { compileDefaults } from './index.ts';
+import { compileDefaulter } from '../../../catalog/src/catalog.fixture.ts';
 
 export const DIGEST = `sha256:${'a'.repeat(64)}`;
 
@@ -42,7 +42,7 @@ function freeze(value) {
 
 /** Reviews a frozen object. `stored` is what an independent implementation makes of the patch. */
 export function admit(specs, object, { others, lookups, request, namespace } = {}) {
-  const engine = compileDefaults(configurationOf(specs, others), lookups);
+  const engine = compileDefaulter(configurationOf(specs, others), lookups);
   const steps = [];
   const context = { signal: new AbortController().signal, namespace, explain: (step) => steps.push(step) };
   const finish = (outcome) => {

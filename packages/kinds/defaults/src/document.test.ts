@@ -1,15 +1,16 @@
 import { configurationFrom } from '@kube-usher/documents';
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
+import { compileDefaulter, lintOf } from '../../../catalog/src/catalog.fixture.ts';
 import { configurationOf, limitRange, ruleFor } from './defaults.fixture.ts';
-import { compileDefaults, inspectDefaults, kindSchema } from './index.ts';
+import { defaultsSchema } from './schema.ts';
 
 const HEAD = 'apiVersion: kube-usher.dev/v1\nkind: Defaults\nmetadata:\n  name: a\nspec:\n';
 const deployments = { rules: [ruleFor('apps', 'deployments')] };
 
 test('an error gives file, line and the nearest name', () => {
   const configuration = configurationFrom({ 'd.yaml': `${HEAD}  labels: {}\n  resource: {}\n` });
-  expect(() => compileDefaults(configuration)).toThrow(
+  expect(() => compileDefaulter(configuration)).toThrow(
     'd.yaml:7: Defaults/a: spec.resource: unknown field; did you mean "resources"?',
   );
 });
@@ -45,21 +46,23 @@ test.each([
   [{ pinDigests: { registries: ['*.reg.test'] } }, 'with no scheme or wildcard'],
   [{ pinDigests: { registries: ['reg.test'], plainHttpHosts: ['other.test'] } }, 'is not in registries or otherHosts'],
 ])('%j is refused', (spec, message) => {
-  expect(() => compileDefaults(configurationOf(spec))).toThrow(message);
+  expect(() => compileDefaulter(configurationOf(spec))).toThrow(message);
 });
 
 test('a LimitRange document is checked too', () => {
-  const configuration = configurationOf({}, [limitRange({ type: 'Container', max: { cpu: 'lots' } })]);
-  expect(() => compileDefaults(configuration)).toThrow('LimitRange/range: spec.limits[0].max.cpu: must be a quantity');
+  const configuration = configurationOf({ resources: { requests: { cpu: 1 } } }, [
+    limitRange({ type: 'Container', max: { cpu: 'lots' } }),
+  ]);
+  expect(() => compileDefaulter(configuration)).toThrow('LimitRange/range: spec.limits[0].max.cpu: must be a quantity');
 });
 
 test('the schema becomes JSON Schema, with a description for each field', () => {
-  const { properties } = z.toJSONSchema(kindSchema.schema, { io: 'input' }).properties.spec;
+  const { properties } = z.toJSONSchema(defaultsSchema.schema, { io: 'input' }).properties.spec;
   const fields = { ...properties, ...properties.pinDigests.properties, ...properties.set.properties };
   expect(Object.keys(fields).filter((name) => !fields[name].description)).toEqual([]);
 });
 
-describe('inspectDefaults', () => {
+describe('lint', () => {
   test('lists the fields that a document can set', () => {
     const spec = {
       labels: { 'a.test/tier': 'x' },
@@ -68,25 +71,20 @@ describe('inspectDefaults', () => {
       set: { spec: { tolerations: [{ key: 'a' }] }, allContainers: { env: [{ name: 'A', value: 'b' }] } },
       pinDigests: { registries: ['reg.test'] },
     };
-    expect(inspectDefaults(configurationOf(spec))).toMatchObject([
-      {
-        document: 'Defaults/a',
-        problems: [],
-        fields: [
-          'metadata.labels["a.test/tier"]',
-          'spec.tolerations[*]',
-          'spec.containers[*].resources.requests.cpu',
-          'spec.containers[*].env[A]',
-          'spec.containers[*].securityContext.capabilities.drop[*]',
-          'spec.containers[*].image',
-        ],
-      },
+    expect(lintOf(configurationOf(spec)).problems).toEqual([]);
+    expect(compileDefaulter(configurationOf(spec)).steps[0].podFields()).toEqual([
+      'metadata.labels["a.test/tier"]',
+      'spec.tolerations[*]',
+      'spec.containers[*].resources.requests.cpu',
+      'spec.containers[*].env[A]',
+      'spec.containers[*].securityContext.capabilities.drop[*]',
+      'spec.containers[*].image',
     ]);
   });
 
   test('finds misspelt fields, and those that come too late', () => {
     const set = '  set:\n    spec:\n      toleration: []\n    allContainers:\n      imagePullPolicy: Always\n';
-    const [{ problems }] = inspectDefaults(configurationFrom({ 'd.yaml': HEAD + set }));
+    const { problems } = lintOf(configurationFrom({ 'd.yaml': HEAD + set }));
     expect(problems).toEqual([
       {
         file: 'd.yaml',
@@ -101,7 +99,7 @@ describe('inspectDefaults', () => {
 test.each(['defaults.md', 'pinning.md'])('the examples in %s load, with no finding', (page) => {
   const text = readFileSync(new URL(`../../../../docs/${page}`, import.meta.url), 'utf8');
   const examples = [...text.matchAll(/```yaml\n(apiVersion: kube-usher.dev[^`]*)```/g)].map(([, example]) => example);
-  const reports = inspectDefaults(configurationFrom({ 'examples.yaml': examples.join('---\n') }));
-  expect(reports.length).toBeGreaterThan(0);
-  expect(reports.flatMap(({ problems }) => problems)).toEqual([]);
+  const configuration = configurationFrom({ 'examples.yaml': examples.join('---\n') });
+  expect(compileDefaulter(configuration).steps.length).toBeGreaterThan(0);
+  expect(lintOf(configuration).problems).toEqual([]);
 });

@@ -1,25 +1,14 @@
 import type { JsonObject } from '@kube-usher/admission-types';
-import {
-  compileDocumentMatch,
-  errorAt,
-  mapDocuments,
-  podRule,
-  readKind,
-  type Configuration,
-  type DocumentMatch,
-  type Resource,
-} from '@kube-usher/documents';
-import { requestFor } from '@kube-usher/kubernetes';
-import { compileRules, type Rule } from '@kube-usher/rule-matching';
+import { errorAt, type Resource } from '@kube-usher/documents';
+import { compileStepMatch, coversPodCreate, POD_CREATE, podRule, type MutatingStep } from '@kube-usher/engine';
+import type { Rule } from '@kube-usher/rule-matching';
+import { podFieldsOf } from './lint.ts';
 import { compilePinning, type Pinning } from './pinning.ts';
-import { kindSchema, type DefaultsSpec } from './schema.ts';
+import type { DefaultsSpec } from './schema.ts';
 import { compileBody, compileMetadata, compilePodAdditions, type PodAdditions } from './set.ts';
 
 /** A compiled `Defaults` document. */
-export interface Defaults extends DocumentMatch, Resource<DefaultsSpec> {
-  /** Its place in the order of names. */
-  readonly position: number;
-  readonly isShadow: boolean;
+export interface Defaults extends MutatingStep, Resource<DefaultsSpec> {
   readonly isOnlyForPods: boolean;
   readonly metadata: JsonObject | undefined;
   /** For kinds other than Pod. */
@@ -31,37 +20,36 @@ export interface Defaults extends DocumentMatch, Resource<DefaultsSpec> {
 
 export const EPHEMERAL_CONTAINERS = 'ephemeralcontainers';
 
-export function readDefaults(configuration: Configuration): Defaults[] {
-  const resources = readKind(configuration, kindSchema);
-  return mapDocuments([...resources.entries()], ([position, resource]) => compileDocument(resource, position));
-}
-
-function compileDocument(resource: Resource<DefaultsSpec>, position: number): Defaults {
+export function compileDefaults(resource: Resource<DefaultsSpec>): Defaults {
   const { spec, source } = resource;
-  const rules = (spec.match?.rules ?? [podRule(['CREATE'])]).map((rule, index): Rule => {
+  const rules = (spec.match?.rules ?? [POD_CREATE]).map((rule, index): Rule => {
     const writes = (['CREATE', 'UPDATE'] as const).filter(
       (operation) => rule.operations.includes(operation) || rule.operations.includes('*'),
     );
     if (writes.length > 0) return { ...rule, operations: writes };
     throw errorAt(source, ['spec', 'match', 'rules', index, 'operations'], 'defaults need CREATE or UPDATE');
   });
-  const createsPods = compileRules(rules)(requestFor({ apiVersion: 'v1', kind: 'Pod' })) === 'match';
+  const createsPods = coversPodCreate(rules);
   if (!createsPods) refusePodFields(resource);
   const isOnlyForPods = rules.every((rule) => rule.resources.every((name) => /^pods(?:\/|$)/.test(name)));
   if (spec.pinDigests) rules.push(podRule(['UPDATE'], [`pods/${EPHEMERAL_CONTAINERS}`]));
 
-  return {
+  const pod = createsPods ? compilePodAdditions(resource, isOnlyForPods) : { spec: undefined, containers: [] };
+  const document: Defaults = {
     ...resource,
-    ...compileDocumentMatch(source, { ...spec.match, rules }, []),
-    position,
+    ...compileStepMatch(source, spec.match, rules),
+    // Nothing but a default request or limit depends on LimitRanges.
+    lookups: pod.containers.some(({ resources }) => resources.size > 0) ? ['LimitRange'] : [],
+    podFields: () => (createsPods ? podFieldsOf(document) : []),
     isShadow: spec.mode === 'Shadow',
     isOnlyForPods,
     metadata: compileMetadata(spec),
     body: compileBody(resource),
-    pod: createsPods ? compilePodAdditions(resource, isOnlyForPods) : { spec: undefined, containers: [] },
+    pod,
     dropCapabilities: [...new Set(spec.dropCapabilities)],
     pinning: spec.pinDigests && compilePinning(source, spec.pinDigests),
   };
+  return document;
 }
 
 function refusePodFields({ spec, source }: Resource<DefaultsSpec>): void {

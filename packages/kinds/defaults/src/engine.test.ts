@@ -3,7 +3,7 @@ import { requestFor } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
 import { readFileSync } from 'node:fs';
 import { admit, configurationOf, podWith, ruleFor } from './defaults.fixture.ts';
-import { compileDefaults } from './index.ts';
+import { compileDefaulter } from '../../../catalog/src/catalog.fixture.ts';
 
 const example = (name) => readFileSync(new URL(`../../../../examples/${name}`, import.meta.url), 'utf8');
 const selecting = (matchLabels) => ({ objectSelector: { matchLabels } });
@@ -11,7 +11,7 @@ const selecting = (matchLabels) => ({ objectSelector: { matchLabels } });
 describe('the examples', () => {
   const { request } = JSON.parse(example('reference/review.json'));
   const review = (name) =>
-    compileDefaults(configurationFrom({ 'defaults.yaml': example(name) })).review(request, contextFor());
+    compileDefaulter(configurationFrom({ 'defaults.yaml': example(name) })).review(request, contextFor());
 
   test('the reference review is answered at once, with a patch of only what is new', () => {
     expect(review('reference/config/defaults.yaml')).toMatchObject({
@@ -42,7 +42,7 @@ describe('labels and annotations', () => {
   test('keys that objects inherit are plain data', () => {
     const labels = { constructor: 'a', hasOwnProperty: 'b', toString: 'c' };
     const pod = podWith({}, {}, { labels: JSON.parse('{"__proto__":"own"}') });
-    const { object } = compileDefaults(configurationOf({ labels })).review(requestFor(pod), contextFor());
+    const { object } = compileDefaulter(configurationOf({ labels })).review(requestFor(pod), contextFor());
     expect(Object.entries(object.metadata.labels)).toEqual([['__proto__', 'own'], ...Object.entries(labels)]);
   });
 });
@@ -85,7 +85,7 @@ describe('several documents', () => {
     specs[3].labels.next = 'yes';
     specs[9].match = selecting({ next: 'yes' });
     const request = requestFor(podWith({}, {}, { labels: { app: 'n3' } }));
-    const { object } = compileDefaults(configurationOf(specs)).review(request, contextFor());
+    const { object } = compileDefaulter(configurationOf(specs)).review(request, contextFor());
     expect(object.metadata.labels).toEqual({ app: 'n3', by3: 'x', next: 'yes', by9: 'x' });
   });
 });
@@ -118,7 +118,7 @@ describe('matching', () => {
   test('rules are those that documents need, once each, and a Shadow document may go unheard', () => {
     const services = ruleFor('', 'services', ['*']);
     const specs = [{}, { labels: { a: 'b' } }, { mode: 'Shadow', match: { rules: [services] } }];
-    expect(compileDefaults(configurationOf(specs))).toMatchObject({
+    expect(compileDefaulter(configurationOf(specs))).toMatchObject({
       rules: [ruleFor('', 'pods')],
       advisoryRules: [ruleFor('', 'services', ['CREATE', 'UPDATE'])],
     });
@@ -172,7 +172,9 @@ describe('Shadow mode', () => {
       },
       fields: [],
     });
-    expect(outcome.skips).toContain('Shadow mode: would set metadata.labels.tier');
+    expect(outcome.skips).toContain(
+      'in Shadow mode; it would set metadata.labels.tier, spec.containers[app].resources.requests.cpu',
+    );
     expect(JSON.stringify(outcome)).not.toContain('secret-value');
   });
 

@@ -1,10 +1,17 @@
 import { getField } from '@kube-usher/admission-types';
-import { isGuaranteed, isPlaceholder, isPodLevelResource, type Container, type Pod } from '@kube-usher/kubernetes';
+import {
+  isGuaranteed,
+  isPlaceholder,
+  isPodLevelResource,
+  type Container,
+  type LimitRangeItem,
+  type Pod,
+} from '@kube-usher/kubernetes';
 import type { Defaults } from './document.ts';
 import { isFor, type Slot } from './fill-containers.ts';
 import { fill } from './fill-object.ts';
 import { breaksPodBounds, fitAmounts, type Share } from './fit-amounts.ts';
-import { awaitingLimitRanger, boundsOf, type Bounds, type LimitRangeItem } from './limit-ranges.ts';
+import { awaitingLimitRanger, boundsOf, type Bounds } from './limit-ranges.ts';
 import { amountOf, isExact, isHugePages, SIDES, type Amount, type Amounts, type Side } from './resource-defaults.ts';
 import { noteHeldBack, type Trace } from './trace.ts';
 
@@ -117,13 +124,13 @@ function fitPod(plans: readonly Plan[], resource: string, items: readonly LimitR
     if (!breaksPodBounds(smaller, podBounds)) return smaller;
   }
   const message = `${resource} gets no default${keepsRequests ? ' limit' : ''}, as the Pod would break its LimitRange`;
-  trace.notices.push({ document: offer.document, event: 'over-limit-range', message });
+  trace.notices.push({ document: offer.document.id, event: 'over-limit-range', message });
   return keepsRequests ? requests : [];
 }
 
 function fit(plan: Plan, offers: Plan['offers'], resource: string, bounds: Bounds): Plan {
   const { requests, limits } = offers;
-  const limitWins = limits && requests && limits.document.position < requests.document.position;
+  const limitWins = limits && requests && limits.document.name < requests.document.name;
   const wanted = { requests: requests?.amount, limits: limits?.amount, limitWins };
   return { ...plan, offers, amounts: fitAmounts(resource, plan.own, wanted, bounds) };
 }

@@ -1,31 +1,14 @@
-import { getField, type KubernetesObject } from '@kube-usher/admission-types';
-import { checkDocument, documentsOf, mapDocuments, type Configuration } from '@kube-usher/documents';
-import { entriesOf, limitRangerFills, type Container, type Pod } from '@kube-usher/kubernetes';
-import * as z from 'zod';
+import { getField } from '@kube-usher/admission-types';
+import { STATUS_ANNOTATION } from '@kube-usher/engine';
+import {
+  entriesOf,
+  limitRangerFills,
+  type Container,
+  type LimitRange,
+  type LimitRangeItem,
+  type Pod,
+} from '@kube-usher/kubernetes';
 import { amountOf, type Amount, type Side } from './resource-defaults.ts';
-import { quantitiesSchema } from './schema.ts';
-
-const quantities = quantitiesSchema.optional();
-const itemSchema = z.strictObject({
-  type: z.string(),
-  min: quantities,
-  max: quantities,
-  default: quantities,
-  defaultRequest: quantities,
-  maxLimitRequestRatio: quantities,
-});
-const limitRangeSchema = z.object({
-  metadata: z.object({ namespace: z.string().default('default') }),
-  spec: z.object({ limits: z.array(itemSchema).default([]) }),
-});
-
-export type LimitRangeItem = z.output<typeof itemSchema>;
-
-export interface LimitRange extends KubernetesObject {
-  readonly spec?: { readonly limits?: readonly LimitRangeItem[] };
-}
-
-export type LimitRangeLookup = (namespace: string) => readonly LimitRange[];
 
 /** What a namespace's LimitRanges together ask of one resource, in a container or in a whole Pod. */
 export interface Bounds {
@@ -35,18 +18,7 @@ export interface Bounds {
   readonly defaultLimit?: Amount | undefined;
 }
 
-const INJECTOR_STATUS = 'kube-usher.dev/status';
 const NO_BOUNDS: Bounds = {};
-
-/** The `LimitRange` documents of a folder, for when there is no cluster to ask. */
-export function limitRangesIn(configuration: Configuration): LimitRangeLookup {
-  const byNamespace = new Map<string, LimitRange[]>();
-  const sources = documentsOf(configuration, 'v1', 'LimitRange');
-  for (const range of mapDocuments(sources, (source) => checkDocument(source, limitRangeSchema))) {
-    byNamespace.set(range.metadata.namespace, [...(byNamespace.get(range.metadata.namespace) ?? []), range]);
-  }
-  return (namespace) => byNamespace.get(namespace) ?? [];
-}
 
 export function itemsOf(ranges: readonly LimitRange[]): readonly LimitRangeItem[] {
   return ranges.length === 0 ? [] : ranges.flatMap((range) => entriesOf(range.spec?.limits));
@@ -80,7 +52,7 @@ export function greater<T extends Amount | undefined>(a: T, b: Amount | undefine
  * of webhooks, and its change reinvokes us. Waiting for that gives one result, whichever webhook came first.
  */
 export function awaitingLimitRanger(pod: Pod, items: readonly LimitRangeItem[]): (container: Container) => boolean {
-  if (getField(pod.metadata?.annotations, INJECTOR_STATUS) === undefined) return () => false;
+  if (getField(pod.metadata?.annotations, STATUS_ANNOTATION) === undefined) return () => false;
   const filled: Record<Side, Set<string>> = { requests: new Set(), limits: new Set() };
   for (const { side, resource } of limitRangerFills(pod)) filled[side].add(resource);
   for (const item of items) {

@@ -1,4 +1,5 @@
 import { isObject } from '@kube-usher/admission-types';
+import type { DigestAnswer, DigestQuery } from '@kube-usher/engine';
 import {
   CONTAINER_LISTS,
   entriesOf,
@@ -13,7 +14,6 @@ import {
 } from '@kube-usher/kubernetes';
 import type { PathStep } from '@kube-usher/patch-builder';
 import type { Defaults } from './document.ts';
-import type { DigestAnswer, DigestQuery } from './pinning.ts';
 import { noteField, noteHeldBack, type Trace } from './trace.ts';
 
 export interface PinningTask {
@@ -85,6 +85,7 @@ function pin(
   if (pullPolicy === 'Never' || !digestOf) {
     const why = digestOf ? 'it is never pulled, and a node may hold it by tag alone' : 'no registry is asked offline';
     noteHeldBack(trace, document, path, `not pinned, as ${why}`);
+    trace.lacksDigests ||= pullPolicy !== 'Never';
     return undefined;
   }
 
@@ -96,12 +97,12 @@ function pin(
   if ('failure' in answer) {
     const outcome = denies ? 'cannot be pinned to a digest' : 'is not pinned to a digest';
     const message = `image ${image} ${outcome}: ${answer.failure}`;
-    trace.notices.push({ document, event: 'lookup-failed', message, denies });
+    trace.notices.push({ document: document.id, event: 'lookup-failed', message, denies });
     return undefined;
   }
   if (answer.unconfirmed !== undefined) {
     const message = `image ${image} is pinned to its last known digest: ${answer.unconfirmed}`;
-    trace.notices.push({ document, event: 'stale-digest', message });
+    trace.notices.push({ document: document.id, event: 'stale-digest', message });
   }
   noteField(trace, document, ...path);
   return `${image}${reference.tag === undefined ? ':latest' : ''}@${answer.digest}`;

@@ -1,5 +1,5 @@
 import { admit, configurationOf, DIGEST, podWith, ruleFor } from './defaults.fixture.ts';
-import { compileDefaults } from './index.ts';
+import { compileDefaulter } from '../../../catalog/src/catalog.fixture.ts';
 
 const PIN = { pinDigests: { registries: ['reg.test', 'reg.test:5000/team', 'docker.io'] } };
 
@@ -77,7 +77,7 @@ test('a failure denies, naming each image and its cause, unless the document cho
   });
   expect(await admit({ ...PIN, mode: 'Shadow' }, pod, { lookups })).toMatchObject({
     verdict: 'allowed',
-    events: [{ document: 'Defaults/a', event: 'shadow-lookup-failed' }],
+    events: ['shadow-denied', 'shadow-lookup-failed'].map((event) => ({ document: 'Defaults/a', event })),
   });
 });
 
@@ -120,7 +120,7 @@ describe('after creation', () => {
     const request = { operation: 'UPDATE', subResource: 'ephemeralcontainers', oldObject };
     const spec = { ...PIN, labels: { a: 'b' }, dropCapabilities: ['BPF'] };
     expect(admit(spec, pod, { ...registry(), request }).fields).toEqual(['spec.ephemeralContainers[two].image']);
-    expect(compileDefaults(configurationOf(spec)).rules).toContainEqual(
+    expect(compileDefaulter(configurationOf(spec)).rules).toContainEqual(
       ruleFor('', 'pods/ephemeralcontainers', ['UPDATE']),
     );
   });

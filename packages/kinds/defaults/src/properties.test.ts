@@ -3,7 +3,7 @@ import { contextFor } from '@kube-usher/testing';
 import fc from 'fast-check';
 import { limitRanges, pods, specs } from './arbitraries.fixture.ts';
 import { admit, configurationOf, DIGEST, podWith } from './defaults.fixture.ts';
-import { compileDefaults } from './index.ts';
+import { compileDefaulter } from '../../../catalog/src/catalog.fixture.ts';
 
 const RUNS = { seed: 3, numRuns: 500 };
 const lookups = { digestOf: () => ({ digest: DIGEST }) };
@@ -38,7 +38,7 @@ test('nothing is overridden, and no request ends above its limit', () => {
 test('neither explaining nor a Shadow document changes the answer', () => {
   forAll(({ documents, pod, others, first }) => {
     const shadows = documents.map((spec) => ({ ...spec, mode: 'Shadow', labels: { x: 'b', z: 'a' } }));
-    const engine = compileDefaults(configurationOf([...documents, ...shadows], others), lookups);
+    const engine = compileDefaulter(configurationOf([...documents, ...shadows], others), lookups);
     expect(engine.review(requestFor(pod), contextFor()).patch).toEqual(first.patch);
   });
 });

@@ -1,5 +1,6 @@
-import { kindSchema as schemaOfKind, labelKeySchema, labelValueSchema, matchSchema } from '@kube-usher/documents';
-import { parseImagePrefix, parseQuantity } from '@kube-usher/kubernetes';
+import { kindSchema, labelKeySchema, labelValueSchema, matchSchema } from '@kube-usher/documents';
+import { modeSchema, quantitiesSchema } from '@kube-usher/engine';
+import { parseImagePrefix } from '@kube-usher/kubernetes';
 import * as z from 'zod';
 
 const CAPABILITIES = `ALL AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF CHECKPOINT_RESTORE CHOWN DAC_OVERRIDE
@@ -7,15 +8,7 @@ const CAPABILITIES = `ALL AUDIT_CONTROL AUDIT_READ AUDIT_WRITE BLOCK_SUSPEND BPF
   NET_BIND_SERVICE NET_BROADCAST NET_RAW PERFMON SETFCAP SETGID SETPCAP SETUID SYSLOG SYS_ADMIN SYS_BOOT SYS_CHROOT
   SYS_MODULE SYS_NICE SYS_PACCT SYS_PTRACE SYS_RAWIO SYS_RESOURCE SYS_TIME SYS_TTY_CONFIG WAKE_ALARM`.split(/\s+/);
 
-const NOT_A_QUANTITY = 'must be a quantity such as 100m or 64Mi, and not negative';
 const DAY_SECONDS = 24 * 60 * 60;
-
-export const quantitiesSchema = z.record(
-  z.string(),
-  z
-    .union([z.string(), z.number()], NOT_A_QUANTITY)
-    .refine((quantity) => (parseQuantity(quantity) ?? -1n) >= 0n, NOT_A_QUANTITY),
-);
 
 const labels = z.record(labelKeySchema, labelValueSchema).optional();
 const annotations = z.record(labelKeySchema, z.string()).optional();
@@ -85,10 +78,7 @@ const pinDigestsSchema = z.strictObject({
 });
 
 const specSchema = z.strictObject({
-  mode: z
-    .enum(['Apply', 'Shadow'])
-    .default('Apply')
-    .describe('Shadow counts and reports what the document would change, and changes nothing.'),
+  mode: modeSchema.default('Apply'),
   match: matchSchema.optional(),
   labels: labels.describe('Labels for an object that lacks them.'),
   annotations: annotations.describe('Annotations for an object that lacks them.'),
@@ -109,4 +99,7 @@ const specSchema = z.strictObject({
 
 export type DefaultsSpec = z.output<typeof specSchema>;
 
-export const kindSchema = schemaOfKind('Defaults', specSchema);
+export const defaultsSchema = kindSchema('Defaults', specSchema, {
+  description: 'Values that the defaulter fills in where an object leaves them out.',
+  neverBlank: ['mode', 'pinDigests'],
+});

@@ -1,11 +1,12 @@
 import type { CreateRequest, KubernetesObject, UpdateRequest } from '@kube-usher/admission-types';
+import { byName } from '@kube-usher/documents';
+import { explainMatch, mismatchOf, noticeOfMismatch, type LimitRangeLookup, type Mismatch } from '@kube-usher/engine';
 import { isPodRequest, type Pod } from '@kube-usher/kubernetes';
-import { MatchConditionError, type Miss } from '@kube-usher/rule-matching';
 import { EPHEMERAL_CONTAINERS, type Defaults } from './document.ts';
 import { fillContainer, slotsOf, withSlots } from './fill-containers.ts';
 import { fillBody, fillMetadata, fillPodSpec } from './fill-object.ts';
 import { fillResources } from './fill-resources.ts';
-import { itemsOf, type LimitRangeLookup } from './limit-ranges.ts';
+import { itemsOf } from './limit-ranges.ts';
 import { pinImages, type PinningTask } from './pin-images.ts';
 import type { Trace } from './trace.ts';
 
@@ -39,9 +40,9 @@ export function settle(task: Task): Settled {
     const request = { ...task.request, object: result.object };
     for (const document of task.candidatesFor(request)) {
       if (result.matched.includes(document)) continue;
-      const miss = missOf(document, request, task);
-      if (!miss) late.push(document);
-      else if (miss instanceof MatchConditionError) noteFailure(result, document, miss);
+      const mismatch = mismatchOf(document, request, task.namespace);
+      if (!mismatch) late.push(document);
+      else if (mismatch.by === 'error') noteMismatch(result, document, mismatch);
     }
     if (late.length === known) return result;
   }
@@ -49,57 +50,47 @@ export function settle(task: Task): Settled {
 
 /** All of the Pod's own fields come before any container's, since a container's default yields to them. */
 function attempt(task: Task, late: readonly Defaults[]): Settled {
-  const trace: Trace = { changed: [], notices: [], steps: task.keepsSteps ? [] : undefined };
+  const trace: Trace = { changed: [], notices: [], steps: task.keepsSteps ? [] : undefined, lacksDigests: false };
   const matched: Defaults[] = [];
   const candidatesFor = (request: WriteRequest): readonly Defaults[] =>
     late.length === 0
       ? task.candidatesFor(request)
-      : [...new Set([...late, ...task.candidatesFor(request)])].sort((a, b) => a.position - b.position);
+      : [...new Set([...late, ...task.candidatesFor(request)])].sort(byName);
 
   let { request } = task;
   let candidates = candidatesFor(request);
   for (let index = 0, document; (document = candidates[index]); index++) {
-    if (!matches(document, late.includes(document) ? undefined : missOf(document, request, task), trace)) continue;
+    const mismatch = late.includes(document) ? undefined : mismatchOf(document, request, task.namespace);
+    trace.steps?.push(explainMatch(document.id, mismatch?.why));
+    if (mismatch) {
+      noteMismatch(trace, document, mismatch);
+      continue;
+    }
     matched.push(document);
     const before = request.object;
     const object = fillObject(request, document, trace);
     if (object !== before) request = { ...request, object };
     if (object.metadata?.labels === before.metadata?.labels) continue;
     // New labels bring other candidates.
-    const { position } = document;
+    const { name } = document;
     candidates = candidatesFor(request);
-    index = candidates.findLastIndex((other) => other.position <= position);
+    index = candidates.findLastIndex((other) => other.name <= name);
   }
   const isPod = matched.length > 0 && isPodRequest(request);
   const object = isPod ? fillPod(request, matched, task, trace) : request.object;
-  return { changed: trace.changed, notices: trace.notices, steps: trace.steps, object, matched };
+  return {
+    changed: trace.changed,
+    notices: trace.notices,
+    steps: trace.steps,
+    lacksDigests: trace.lacksDigests,
+    object,
+    matched,
+  };
 }
 
-function missOf(document: Defaults, request: WriteRequest, task: Task): Miss | MatchConditionError | undefined {
-  try {
-    return document.missOf(request, task.namespace);
-  } catch (error) {
-    if (error instanceof MatchConditionError) return error;
-    throw error;
-  }
-}
-
-function matches(document: Defaults, miss: Miss | MatchConditionError | undefined, trace: Trace): boolean {
-  if (!miss) {
-    trace.steps?.push({ document: document.id, type: 'matched', detail: 'its match holds' });
-    return true;
-  }
-  const isError = miss instanceof MatchConditionError;
-  trace.steps?.push({ document: document.id, type: 'skipped', detail: isError ? miss.message : miss.why });
-  if (isError) noteFailure(trace, document, miss);
-  else if (miss.by === 'version') {
-    trace.notices.push({ document, event: 'other-version', message: `not applied, as ${miss.why}` });
-  }
-  return false;
-}
-
-function noteFailure(trace: Trace, document: Defaults, { message }: MatchConditionError): void {
-  trace.notices.push({ document, event: 'condition-failed', message, denies: true });
+function noteMismatch(trace: Trace, document: Defaults, mismatch: Mismatch): void {
+  const notice = noticeOfMismatch(document, mismatch);
+  if (notice) trace.notices.push(notice);
 }
 
 function fillObject(request: WriteRequest, document: Defaults, trace: Trace): KubernetesObject {

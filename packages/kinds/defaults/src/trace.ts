@@ -1,4 +1,5 @@
-import { formatPath, type Explanation } from '@kube-usher/documents';
+import { formatPath } from '@kube-usher/documents';
+import type { Explanation, Notice } from '@kube-usher/engine';
 import type { PathStep } from '@kube-usher/patch-builder';
 import type { Defaults } from './document.ts';
 
@@ -9,14 +10,8 @@ export interface Trace {
   /** Kept only when someone asks why. */
   readonly steps: Explanation[] | undefined;
   readonly notices: Notice[];
-}
-
-/** Something that the user must hear of, and that is counted. */
-export interface Notice {
-  readonly document: Defaults;
-  readonly event: 'stale-digest' | 'lookup-failed' | 'condition-failed' | 'over-limit-range' | 'other-version';
-  readonly message: string;
-  readonly denies?: boolean;
+  /** An image was left unpinned only because there was no way to ask its registry. */
+  lacksDigests: boolean;
 }
 
 export function noteField(trace: Trace, document: Defaults, ...path: readonly PathStep[]): void {

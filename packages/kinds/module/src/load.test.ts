@@ -26,7 +26,7 @@ test('another version of a matched resource is no way round a validator, and a m
   ];
   const files = { ...FILES, 'allow.mjs': 'export default (_, { allow }) => allow();' };
   expect((await (await load(documents(false), files))(widget)).message).toMatch(
-    /^Module\/m .*in a version that they name/,
+    /^Module\/m .*send the object as a.dev\/v1/,
   );
   expect(await (await load(documents(true), files))(widget)).toMatchObject({
     verdict: 'allowed',

@@ -1,8 +1,6 @@
+import { compile } from '@kube-usher/catalog';
 import { readConfiguration } from '@kube-usher/config';
-import { compileDefaults } from '@kube-usher/kind-defaults';
 import { contextFor, reviewFor, temporaryFolder } from '@kube-usher/testing';
-import { compileValidator } from '@kube-usher/kind-policy';
-import { withMutatingModules, withValidatingModules } from './index.ts';
 
 const cleanUps = [];
 afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
@@ -26,10 +24,10 @@ export async function load(documents, files = {}, options = {}) {
   const folder = temporaryFolder({ ...files, 'm.yaml': documents.map((one) => JSON.stringify(one)).join('\n---\n') });
   cleanUps.push(() => folder.remove());
   const configuration = readConfiguration(folder.path);
-  const engine = documents[0].spec.mutating
-    ? await withMutatingModules(compileDefaults(configuration), configuration, options)
-    : await withValidatingModules(compileValidator(configuration, { now: Date.now }), configuration, options);
-  cleanUps.push(() => engine.close?.());
+  const webhook = documents[0].spec.mutating ? 'defaulter' : 'validator';
+  const compiled = await compile(configuration, [webhook], options);
+  const engine = compiled.engines[webhook];
+  cleanUps.push(() => compiled.close());
   return async (object, fields?, explain?) =>
     engine.review(reviewFor(object, fields).request, { ...contextFor(), explain });
 }

@@ -1,7 +1,8 @@
-import { kindSchema as schemaOfKind, matchSchema } from '@kube-usher/documents';
+import { kindSchema, matchSchema } from '@kube-usher/documents';
+import { actionSchema, guidanceSchema, modeSchema } from '@kube-usher/engine';
 import * as z from 'zod';
 
-const specSchema = z.strictObject({
+const fieldsSchema = z.strictObject({
   file: z
     .string()
     .regex(/\.(?:m?ts|m?js|wasm)$/, 'must end in .ts, .mjs or .wasm')
@@ -11,6 +12,9 @@ const specSchema = z.strictObject({
     .boolean()
     .default(false)
     .describe('If true, the defaulter runs it and it can change the object. Otherwise the validator runs it.'),
+  action: actionSchema.optional().describe('For a Module that is not mutating: Deny, the default, Warn or Audit.'),
+  mode: modeSchema.optional().describe('For a mutating Module. With Shadow its change is reported, and not applied.'),
+  ...guidanceSchema.shape,
   timeoutSeconds: z
     .int()
     .min(1)
@@ -20,6 +24,22 @@ const specSchema = z.strictObject({
   match: matchSchema.optional(),
 });
 
+const specSchema = fieldsSchema.superRefine((spec, context) => {
+  const refuse = (field: keyof typeof spec, message: string): void => {
+    if (spec[field] !== undefined) context.addIssue({ code: 'custom', path: [field], message });
+  };
+  if (!spec.mutating) {
+    refuse('mode', 'is for a mutating Module; to try this one out, use action: Audit');
+    return;
+  }
+  refuse('action', 'is for a Module that is not mutating; to try this one out, use mode: Shadow');
+  for (const field of ['description', 'severity', 'remedyUrl'] as const)
+    refuse(field, 'is for a Module that is not mutating');
+});
+
 export type ModuleSpec = z.output<typeof specSchema>;
 
-export const kindSchema = schemaOfKind('Module', specSchema);
+export const moduleSchema = kindSchema('Module', specSchema, {
+  description: 'Code that changes or judges objects: a TypeScript handler or a Kubewarden policy.',
+  neverBlank: ['mutating', 'mode'],
+});

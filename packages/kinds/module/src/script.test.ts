@@ -1,16 +1,7 @@
-import { compileDefaults } from '@kube-usher/kind-defaults';
-import { configurationFrom } from '@kube-usher/documents';
-import { withMutatingModules } from './index.ts';
 import { documentOf, load, podNamed } from './modules.fixture.ts';
 
 const script = (body) => `export default function (request: any, context: any) {\n${body}\n}`;
 const one = (text, spec = {}) => load([documentOf('m', { file: 'm.ts', ...spec })], { 'm.ts': text });
-
-test('an engine with no Module is returned as it is', async () => {
-  const configuration = configurationFrom({});
-  const engine = compileDefaults(configuration);
-  expect(await withMutatingModules(engine, configuration)).toBe(engine);
-});
 
 test('mutators chain in order of name, are diffed once, and leave the request and mirror Pods alone', async () => {
   const review = await load(

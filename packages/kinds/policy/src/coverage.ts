@@ -1,43 +1,31 @@
-import type { Operation } from '@kube-usher/admission-types';
-import { podRule } from '@kube-usher/documents';
-import { requestFor, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
-import { compileRules, type Rule } from '@kube-usher/rule-matching';
-import { POD_SUBRESOURCES } from './subject.ts';
-
-export const POD_SUBRESOURCE_RULE = podRule(
-  ['UPDATE'],
-  POD_SUBRESOURCES.map((name) => `pods/${name}`),
-);
-export const DEFAULT_RULES: readonly Rule[] = [podRule(['CREATE', 'UPDATE']), POD_SUBRESOURCE_RULE];
+// A check that no request can reach would pass for protection.
+import { valueAt } from '@kube-usher/admission-types';
+import { errorAt, type Path, type Resource } from '@kube-usher/documents';
+import { coversOperation, coversWrites, POD_SUBRESOURCES } from '@kube-usher/engine';
+import { WORKLOAD_KINDS } from '@kube-usher/kubernetes';
+import type { Rule } from '@kube-usher/rule-matching';
+import type { PolicySpec } from './schema.ts';
 
 const POD = { apiVersion: 'v1', kind: 'Pod' };
 
 export function coversPods(rules: readonly Rule[]): boolean {
-  return coversWrites(rules, [POD]);
+  return coversWrites(rules, POD);
 }
 
-export function coversPodSubresources(rules: readonly Rule[]): boolean {
-  const verdictOf = compileRules(rules);
-  return POD_SUBRESOURCES.some(
-    (subResource) => verdictOf(requestFor(POD, { operation: 'UPDATE', subResource })) === 'match',
-  );
-}
-
-export function coversWorkloads(rules: readonly Rule[]): boolean {
-  return coversWrites(rules, WORKLOAD_KINDS);
-}
-
-function coversWrites(rules: readonly Rule[], kinds: readonly object[]): boolean {
-  const verdictOf = compileRules(rules);
-  return kinds.some((kind) =>
-    (['CREATE', 'UPDATE'] as const).some((operation) => verdictOf(requestFor(kind, { operation })) === 'match'),
-  );
-}
-
-export function coversOperation(rules: readonly Rule[], operation: Operation): boolean {
-  return rules.some(({ operations }) => operations.includes(operation) || operations.includes('*'));
-}
-
-export function distinctRules(policies: readonly { readonly rules: readonly Rule[] }[]): Rule[] {
-  return [...new Map(policies.flatMap(({ rules }) => rules).map((rule) => [JSON.stringify(rule), rule])).values()];
+/** Throws a `DocumentError` for a field of the policy that these rules never bring a request to. */
+export function refuseIdleFields({ spec, source }: Resource<PolicySpec>, rules: readonly Rule[]): void {
+  const demand = (path: Path, isReached: boolean, needs: string): void => {
+    if (!isReached && valueAt(spec, path))
+      throw errorAt(source, ['spec', ...path], `never applies: match.rules needs ${needs}`);
+  };
+  const reachesPods =
+    coversPods(rules) || POD_SUBRESOURCES.some((subResource) => coversWrites(rules, POD, subResource));
+  const reachesContainers = reachesPods || WORKLOAD_KINDS.some((kind) => coversWrites(rules, kind));
+  const perContainer = (spec.validations ?? []).map((_, index) => ['validations', index, 'forEachContainer']);
+  for (const path of [['podSecurity'], ['images'], ...perContainer]) {
+    demand(path, reachesContainers, 'CREATE or UPDATE of Pods or of a built-in workload');
+  }
+  demand(['requiredSidecars'], reachesPods, 'CREATE or UPDATE of Pods, since only Pods are injected');
+  demand(['requiredLabels'], coversOperation(rules, 'CREATE') || coversOperation(rules, 'UPDATE'), 'CREATE or UPDATE');
+  demand(['immutable'], coversOperation(rules, 'UPDATE'), 'UPDATE');
 }

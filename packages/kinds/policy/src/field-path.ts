@@ -1,6 +1,7 @@
-/** `[*]`: every entry of a list or a map. */
-export const EVERY = Symbol('every');
-export type Step = string | number | typeof EVERY;
+import { EVERY } from '@kube-usher/cel';
+
+/** `EVERY` stands for `[*]`: every entry of a list or a map. */
+export type FieldStep = string | number | typeof EVERY;
 
 const STEP = /\.([^\s.[\]"'*${},=\\]+)|\[(?:(\d+)|(\*)|"([^"]*)"|'([^']*)')\]/gy;
 
@@ -8,7 +9,7 @@ const STEP = /\.([^\s.[\]"'*${},=\\]+)|\[(?:(\d+)|(\*)|"([^"]*)"|'([^']*)')\]/gy
 const OTHER_NOTATION = /^\.(?:[^.[]*\/|(?:object|oldObject)\.)/;
 
 /** Reads `spec.containers[*].image` or `data["app.conf"]`. Undefined for what is no path. */
-export function parseFieldPath(text: string): Step[] | undefined {
+export function parseFieldPath(text: string): FieldStep[] | undefined {
   // kubectl's JSONPath escapes the dots in a key.
   const path = text.replaceAll('\\.', '.').replace(/^\.?(?!\[)/, '.');
   const matches = [...path.matchAll(STEP)];

@@ -1,4 +1,5 @@
 import { quote } from '@kube-usher/admission-types';
+import { isTemplate, NO_FINDINGS, type Finding } from '@kube-usher/engine';
 import {
   CONTAINER_LISTS,
   entriesOf,
@@ -8,9 +9,8 @@ import {
   parseImageReference,
   type ImageReference,
 } from '@kube-usher/kubernetes';
-import { NO_FINDINGS, type Finding, type Section } from './check.ts';
-import type { ImagesSpec } from './policy-schema.ts';
-import { isTemplate } from './subject.ts';
+import type { ImagesSpec } from './schema.ts';
+import { hasSameValue, type Section } from './section.ts';
 
 interface ImageRule {
   readonly check: keyof ImagesSpec;
@@ -23,20 +23,26 @@ const INVALID = 'which is no valid reference; write it as REGISTRY/PATH:TAG';
 export function compileImages(spec: ImagesSpec): Section {
   const rules = rulesOf(spec);
   return {
-    name: 'images',
-    checks: ['allowedRegistries', 'forbiddenTags', 'requireDigest'],
-    judge(subject) {
+    checks: (['allowedRegistries', 'forbiddenTags', 'requireDigest'] as const).map((name) => ({
+      name,
+      aliases: ['images'],
+      namesContainers: true,
+      isOff: !rules.some(({ check }) => check === name),
+    })),
+    isUnchanged: hasSameValue,
+    judge(subject, _context, limit) {
       const pod = subject.pod?.spec;
       if (!pod) return NO_FINDINGS;
       const findings: Finding[] = [];
-      const judgeImage = (image: unknown, kind: string, name: string, list: string, index: number): void => {
+      const judgeImage = (image: unknown, kind: string, name: unknown, list: string, index: number): void => {
+        if (findings.length >= limit) return;
         const reference = parseImageReference(image);
         for (const rule of rules) {
           const fault = reference ? rule.faultOf(reference) : INVALID;
           if (fault === undefined) continue;
           const message = `${kind} ${quote(name)} has the image ${quote(image)}, ${fault}`;
           const path = [...subject.podPath, 'spec', list, index, 'image', ...(kind === 'volume' ? ['reference'] : [])];
-          findings.push({ check: rule.check, message, path, [kind]: name });
+          findings.push({ check: rule.check, message, path, [kind]: typeof name === 'string' ? name : '' });
         }
       };
 

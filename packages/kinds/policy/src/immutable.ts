@@ -1,19 +1,23 @@
 import { getField, isEqual, isObject } from '@kube-usher/admission-types';
+import { EVERY } from '@kube-usher/cel';
 import { formatPath, type Path } from '@kube-usher/documents';
-import { NO_FINDINGS, type Finding, type Section } from './check.ts';
-import { EVERY, parseFieldPath, type Step } from './field-path.ts';
-import { readOnlyShared } from './versions.ts';
+import { NO_FINDINGS, type Finding } from '@kube-usher/engine';
+import { parseFieldPath, type FieldStep } from './field-path.ts';
+import type { Section } from './section.ts';
 
 export function compileImmutable(fields: readonly string[]): Section {
   const paths = fields.map((field) => parseFieldPath(field) ?? []);
-  const areShared = readOnlyShared(fields.map((field) => field.replace(/^\.?/, 'object.')));
   return {
-    name: 'immutable',
-    checks: [],
-    suitsAnyVersion: (request) => request.operation !== 'UPDATE' || areShared(request),
-    judge({ request }) {
+    checks: [{ name: 'immutable' }],
+    reads: paths.map((steps) => ({ steps: ['object', ...steps], use: 'value' })),
+    // An object that is being created has no such finding, so this is never asked.
+    isUnchanged: () => false,
+    judge({ request }, _context, limit) {
       if (request.operation !== 'UPDATE') return NO_FINDINGS;
-      return paths.flatMap((steps) => changes(request.oldObject, request.object, steps, [])).map(findingAt);
+      return paths
+        .flatMap((steps) => changes(request.oldObject, request.object, steps, []))
+        .slice(0, limit)
+        .map(findingAt);
     },
   };
 }
@@ -21,10 +25,10 @@ export function compileImmutable(fields: readonly string[]): Section {
 /** It quotes neither value, since the object may be a Secret. */
 function findingAt(path: Path): Finding {
   const message = `${formatPath(path)} cannot change; put it back as it was, or create the object anew`;
-  return { check: 'immutable', message, path, recurs: 'always' };
+  return { check: 'immutable', message, path };
 }
 
-function changes(before: unknown, after: unknown, steps: readonly Step[], at: Path): Path[] {
+function changes(before: unknown, after: unknown, steps: readonly FieldStep[], at: Path): Path[] {
   if (before === after) return [];
   const [step, ...rest] = steps;
   if (step === undefined) return isEqual(before ?? undefined, after ?? undefined) ? [] : [at];
@@ -46,7 +50,7 @@ function changes(before: unknown, after: unknown, steps: readonly Step[], at: Pa
 }
 
 /** A dot may be part of a key, so `data.app.conf` covers `data["app.conf"]`. Gives `a`, `a.b`, `a.b.c` for `a.b.c[0]`. */
-function keysOf(steps: readonly Step[]): string[] {
+function keysOf(steps: readonly FieldStep[]): string[] {
   const end = steps.findIndex((step) => typeof step !== 'string');
   const names = end === -1 ? steps : steps.slice(0, end);
   return names.map((_, index) => names.slice(0, index + 1).join('.'));

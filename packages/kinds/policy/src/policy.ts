@@ -1,37 +1,43 @@
-import type { DocumentMatch, Resource } from '@kube-usher/documents';
-import { compileDocumentMatch, errorAt } from '@kube-usher/documents';
-import { compileRules, type Rule } from '@kube-usher/rule-matching';
-import type { Section } from './check.ts';
+import { isEqual } from '@kube-usher/admission-types';
+import { errorAt, type Resource } from '@kube-usher/documents';
 import {
-  coversOperation,
-  coversPods,
-  coversPodSubresources,
-  coversWorkloads,
-  DEFAULT_RULES,
-  POD_SUBRESOURCE_RULE,
-} from './coverage.ts';
+  allOf,
+  andThen,
+  compileStepMatch,
+  guidanceOf,
+  isPromise,
+  NO_FINDINGS,
+  POD_SUBRESOURCE_UPDATE,
+  POD_WRITES,
+  readAlikeInEveryVersion,
+  type Awaitable,
+  type Kind,
+  type SidecarFinder,
+  type StepContext,
+  type Subject,
+  type Validator,
+} from '@kube-usher/engine';
+import { compileRules, type Rule } from '@kube-usher/rule-matching';
+import { coversPods, refuseIdleFields } from './coverage.ts';
+import { withoutForgiven, type SectionFinding } from './forgiveness.ts';
 import { compileImages } from './images.ts';
 import { compileImmutable } from './immutable.ts';
 import { compilePodSecuritySection } from './pod-security.ts';
-import type { PolicySpec } from './policy-schema.ts';
 import { compileRequiredLabels } from './required-labels.ts';
 import { compileRequiredSidecars } from './required-sidecars.ts';
-import type { PolicySummary } from './result.ts';
-import type { SidecarFinder } from './sidecars.ts';
+import { policySchema, type PolicySpec } from './schema.ts';
+import type { Section } from './section.ts';
 import { compileValidationsSection } from './validations.ts';
 
-/** A `Policy`, or one binding of a `ValidatingAdmissionPolicy`. */
-export interface Policy extends PolicySummary, DocumentMatch {
-  /** `id`, with any binding. */
-  readonly title: string;
-  readonly canDeny: boolean;
-  readonly sections: readonly Section[];
-}
+export const policyKind: Kind<PolicySpec, Validator> = {
+  schema: policySchema,
+  compile: (document, { findSidecar }) => [compilePolicy(document, findSidecar)],
+};
 
-export function compilePolicy(resource: Resource<PolicySpec>, findSidecar: SidecarFinder): Policy {
-  const { id, name, spec, source } = resource;
+function compilePolicy(document: Resource<PolicySpec>, findSidecar: SidecarFinder): Validator {
+  const { spec, source } = document;
   const given = spec.match?.rules;
-  if (given) refuseIdleFields(resource, given);
+  if (given) refuseIdleFields(document, given);
 
   const ofPods = [
     spec.podSecurity && compilePodSecuritySection(spec.podSecurity),
@@ -49,48 +55,84 @@ export function compilePolicy(resource: Resource<PolicySpec>, findSidecar: Sidec
   }
 
   // Whoever holds Pods to a standard means the containers that are added later too.
-  const isWidened = given && ofPods.length > 0 && coversPods(given);
-  const rules = isWidened ? [...given, POD_SUBRESOURCE_RULE] : (given ?? DEFAULT_RULES);
+  const judgesContainers = ofPods.length > 0 || spec.validations?.some(({ forEachContainer }) => forEachContainer);
+  const isWidened = given && judgesContainers && coversPods(given);
+  const rules = isWidened ? [...given, POD_SUBRESOURCE_UPDATE] : (given ?? POD_WRITES);
   const sections = [...ofPods, ...(isWidened ? others.map((section) => confine(section, given)) : others)];
-  const match = compileDocumentMatch(source, { ...spec.match, rules }, rules);
+  const reads = sections.flatMap((section) => section.reads ?? []);
+
   return {
-    id,
-    name,
-    title: id,
+    ...document,
+    ...compileStepMatch(source, spec.match, rules),
     actions: [spec.action],
     canDeny: spec.action === 'Deny',
-    rules,
-    source,
-    sections,
-    ...match,
+    guidance: guidanceOf(spec),
+    checks: sections.flatMap(({ checks }) => checks),
+    reads,
+    suitsAnyVersion: (request) => readAlikeInEveryVersion(reads, request),
+    validate: (subject, context) => judgeSections(sections, subject, context),
+    withoutOld: (findings, subject, context) =>
+      andThen(judgeSections(sectionsOf(findings as SectionFinding[], sections), subject.before, context), (old) =>
+        withoutForgiven(findings as SectionFinding[], old, subject),
+      ),
   };
 }
 
-/** Keeps a field to the rules as they are written, which have a webhook's meaning. */
+/** Only the sections that found something need to judge the old object. */
+function sectionsOf(findings: readonly SectionFinding[], all: readonly Section[]): readonly Section[] {
+  const found = new Set(findings.map(({ section }) => section));
+  return found.has(TOO_MANY) ? all : all.filter((section) => found.has(section));
+}
+
+function judgeSections(
+  sections: readonly Section[],
+  subject: Subject,
+  context: StepContext,
+): Awaitable<readonly SectionFinding[]> {
+  const limit = context.maxFindings;
+  let results: Awaitable<SectionFinding[]>[] | undefined;
+  for (const section of sections) {
+    const result = section.judge(subject, context, limit);
+    if (!isPromise(result) && result.length === 0) continue;
+    (results ??= []).push(
+      andThen(result, (findings) => {
+        const own = findings.map((finding) => ({ ...finding, section }));
+        return own.length < limit ? own : [...own, tooMany(limit)];
+      }),
+    );
+  }
+  return results ? andThen(allOf(results), (all) => all.flat()) : (NO_FINDINGS as readonly SectionFinding[]);
+}
+
+/**
+ * What a section did not get to is not known to pass, even if all that it did find is excused or old. So stopping is a
+ * finding too, which is forgiven only when the update changes nothing that a Pod's checks could read.
+ */
+const TOO_MANY: Section = {
+  checks: [],
+  judge: () => NO_FINDINGS,
+  isUnchanged: (_finding, _old, { subject: { pod, before } }) =>
+    pod !== undefined &&
+    isEqual(pod.spec, before.pod?.spec) &&
+    isEqual(pod.metadata?.annotations, before.pod?.metadata?.annotations),
+};
+
+function tooMany(limit: number): SectionFinding {
+  const message = `it stopped at its limit of ${limit} findings; mend those, and it will judge the rest`;
+  return { check: 'limit', message, isError: true, section: TOO_MANY };
+}
+
+/**
+ * Keeps a field to the rules as they are written, which have a webhook's meaning. Checks of single containers still
+ * see the subresources.
+ */
 function confine(section: Section, rules: readonly Rule[]): Section {
   const verdictOf = compileRules(rules);
   return {
     ...section,
-    judge: (subject, remarks) =>
-      subject.request.subResource && verdictOf(subject.request) === 'none' ? [] : section.judge(subject, remarks),
+    judge: (subject, context, limit) =>
+      subject.request.subResource && verdictOf(subject.request) === 'none'
+        ? (section.judgeContainers?.(subject, limit) ?? NO_FINDINGS)
+        : section.judge(subject, context, limit),
   };
-}
-
-/** A check that no request can reach would pass for protection. */
-function refuseIdleFields({ spec, source }: Resource<PolicySpec>, rules: readonly Rule[]): void {
-  const demand = (field: keyof PolicySpec, isReached: () => boolean, needs: string): void => {
-    if (spec[field] && !isReached())
-      throw errorAt(source, ['spec', field], `never applies: match.rules needs ${needs}`);
-  };
-  const reachesPods = (): boolean => coversPods(rules) || coversPodSubresources(rules);
-  for (const field of ['podSecurity', 'images'] as const) {
-    demand(field, () => reachesPods() || coversWorkloads(rules), 'CREATE or UPDATE of Pods or of a built-in workload');
-  }
-  demand('requiredSidecars', reachesPods, 'CREATE or UPDATE of Pods, since only Pods are injected');
-  demand(
-    'requiredLabels',
-    () => coversOperation(rules, 'CREATE') || coversOperation(rules, 'UPDATE'),
-    'CREATE or UPDATE',
-  );
-  demand('immutable', () => coversOperation(rules, 'UPDATE'), 'UPDATE');
 }

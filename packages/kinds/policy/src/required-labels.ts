@@ -1,10 +1,11 @@
 import { getField } from '@kube-usher/admission-types';
-import { NO_FINDINGS, type Finding, type Section } from './check.ts';
+import { NO_FINDINGS, type Finding } from '@kube-usher/engine';
+import { hasSameValue, type Section } from './section.ts';
 
 export function compileRequiredLabels(keys: readonly string[]): Section {
   return {
-    name: 'requiredLabels',
-    checks: [],
+    checks: [{ name: 'requiredLabels' }],
+    isUnchanged: hasSameValue,
     judge({ written }) {
       if (!written) return NO_FINDINGS;
       return keys.filter((key) => getField(written.metadata?.labels, key) == null).map(missing);

@@ -1,9 +1,8 @@
 import { clone } from '@kube-usher/admission-types';
-import type { Mutation } from '@kube-usher/documents';
-import { compileDefaults } from '@kube-usher/kind-defaults';
-import { compileInjector, STATUS_ANNOTATION } from '@kube-usher/kind-sidecar';
+import { STATUS_ANNOTATION, type Mutation } from '@kube-usher/engine';
 import { requestFor, type Container, type Pod } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
+import { compileDefaulter, compileInjector } from '../../../catalog/src/catalog.fixture.ts';
 import { meshSidecar } from './sidecars.fixture.ts';
 import { app, configurationOf, document, exception, found, pod, policy, validatorOf } from './validator.fixture.ts';
 
@@ -16,7 +15,7 @@ function mutated(documents: readonly object[], change?: Change, original = pod({
   const configuration = configurationOf(documents);
   const engines = [
     compileInjector(configuration),
-    compileDefaults(configuration, { digestOf: () => ({ digest: DIGEST }) }),
+    compileDefaulter(configuration, { digestOf: () => ({ digest: DIGEST }) }),
   ];
   const result = clone(
     engines.reduce((object, engine) => {
@@ -261,6 +260,6 @@ describe('an exception for a sidecar', () => {
 
 test('templates are not read unless a document names a sidecar', () => {
   const unreadable = document('Sidecar', 'mesh', { templateFile: 'absent.hbs' });
-  expect(validatorOf([unreadable, policy({ requiredLabels: ['a'] })]).engine.policies).toHaveLength(1);
+  expect(validatorOf([unreadable, policy({ requiredLabels: ['a'] })]).engine.steps).toHaveLength(1);
   expect(() => validatorOf([unreadable, required])).toThrow('absent.hbs');
 });

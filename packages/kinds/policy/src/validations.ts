@@ -1,42 +1,138 @@
-import { compileValidations, type Failure, type ValidationsSpec } from '@kube-usher/kind-admission-policy';
-import type { SourceDocument } from '@kube-usher/documents';
-import { NO_FINDINGS, type Finding, type Section } from './check.ts';
-import { isAboutObject, namesPodField, withVariables } from './expressions.ts';
-import { readOnlyShared } from './versions.ts';
+import { quote, valueAt } from '@kube-usher/admission-types';
+import { createActivation, EVERY, readsSame, VALIDATIONS_BUDGET, type ReadPath } from '@kube-usher/cel';
+import { mapDocuments, type Path, type SourceDocument } from '@kube-usher/documents';
+import { isTemplate, NO_FINDINGS, oncePerSubject, type Finding, type Subject } from '@kube-usher/engine';
+import { CONTAINER_LISTS, entriesOf, isPlaceholder, type Container, type ContainerList } from '@kube-usher/kubernetes';
+import {
+  compileValidation,
+  defineVariables,
+  findingOf,
+  OUT_OF_BUDGET,
+  VALIDATIONS,
+  type CompiledValidation,
+} from '@kube-usher/validations';
+import type { ContainerType, PolicySpec } from './schema.ts';
+import type { Section } from './section.ts';
 
-export const VALIDATIONS = 'validations';
+const CONTAINER = 'container';
 
-export function compileValidationsSection(source: SourceDocument, spec: ValidationsSpec): Section {
-  const { validations = [], variables } = spec;
-  const validate = compileValidations(source, spec);
-  const texts = validations.map(({ expression }) => withVariables(expression, variables));
-  const recurrences = texts.map(recurrenceOf);
+/** One entry of `validations`, with what it means for an UPDATE. */
+interface Rule extends CompiledValidation {
+  /** The containers for which it is judged. Undefined when it judges the whole object once. */
+  readonly isFor: ((type: ContainerType) => boolean) | undefined;
+  /** It is true or false of the object, whoever sends it. Only then can an old object have broken it too. */
+  readonly isAboutObject: boolean;
+  /** Whether an UPDATE leaves alone all that it reads of the object. */
+  readonly readsSameObject: (subject: Subject) => boolean;
+}
+
+export function compileValidationsSection(source: SourceDocument, spec: PolicySpec): Section {
+  const environment = defineVariables(source, spec, false);
+  const withContainer = environment.withLocal(CONTAINER);
+  const rules = mapDocuments([...(spec.validations ?? []).entries()], ([index, validation]): Rule => {
+    const { forEachContainer: types = false } = validation;
+    const compiled = compileValidation(source, index, validation, types ? withContainer : environment);
+    const { reads } = compiled;
+    return {
+      ...compiled,
+      isFor: types === false ? undefined : (type) => types === true || types.includes(type),
+      isAboutObject: isAboutObject(reads),
+      readsSameObject: oncePerSubject(({ request }) => readsSame(reads, 'object', request.oldObject, request.object)),
+    };
+  });
+  const byCheck = new Map(rules.map((rule) => [rule.check, rule]));
+
   return {
-    name: VALIDATIONS,
-    checks: validations.map(({ name }, index) => checkOf({ name, index })),
-    suitsAnyVersion: readOnlyShared(texts),
-    judge({ request, namespace }) {
-      const failures = validate(request, namespace);
-      if (failures.length === 0) return NO_FINDINGS;
-      return failures.map((failure) => {
-        const { index, readsOldObject } = failure;
-        return findingOf(failure, readsOldObject || index === undefined ? 'always' : recurrences[index]);
-      });
+    checks: [
+      { name: VALIDATIONS },
+      ...rules.map(({ check, isFor }) => ({
+        name: check,
+        aliases: [VALIDATIONS],
+        namesContainers: isFor !== undefined,
+      })),
+    ],
+    reads: rules.flatMap(({ reads }) => reads),
+    judge: (subject, _context, limit) => evaluate(rules, subject, limit),
+    judgeContainers: (subject, limit) =>
+      evaluate(
+        rules.filter(({ isFor }) => isFor),
+        subject,
+        limit,
+      ),
+    isUnchanged(finding, old, { subject, hasFreshContainer }) {
+      const rule = byCheck.get(finding.check ?? '');
+      if (!rule?.isAboutObject || !rule.readsSameObject(subject)) return false;
+      // An expression about the whole Pod cannot say which container broke it, so any new one has it judged afresh.
+      if (!rule.isFor) return !(hasFreshContainer && readsPodSpec(rule.reads, subject.podPath));
+      const [before, after] = [
+        valueAt(subject.before.written, old.path ?? []),
+        valueAt(subject.written, finding.path ?? []),
+      ];
+      return readsSame(rule.reads, CONTAINER, before, after);
     },
   };
 }
 
-/** An expression cannot say which container broke it, so any new one has those about the Pod judged afresh. */
-function recurrenceOf(text: string): Finding['recurs'] {
-  if (!isAboutObject(text)) return 'always';
-  return namesPodField(text) ? 'with-any-container' : undefined;
+function evaluate(rules: readonly Rule[], subject: Subject, limit: number): readonly Finding[] {
+  const activation = createActivation(subject.request, VALIDATIONS_BUDGET, subject.namespace);
+  let findings: Finding[] | undefined;
+  for (const rule of rules) {
+    if (!rule.isFor) {
+      const failure = rule.evaluate(activation);
+      if (failure === OUT_OF_BUDGET) return [findingOf(failure)];
+      if (failure) (findings ??= []).push(findingOf(failure));
+      continue;
+    }
+    for (const { container, type, list, index } of containersIn(subject)) {
+      const failure = rule.isFor(type) ? rule.evaluate(activation, container) : undefined;
+      if (failure === OUT_OF_BUDGET) return [findingOf(failure)];
+      if (!failure) continue;
+      const name = typeof container.name === 'string' ? container.name : '';
+      (findings ??= []).push({
+        ...findingOf(failure),
+        message: `container ${quote(name)}: ${failure.message}`,
+        container: name,
+        path: [...subject.podPath, 'spec', list, index],
+      });
+      if (findings.length >= limit) return findings;
+    }
+  }
+  return findings ?? NO_FINDINGS;
 }
 
-export function findingOf(failure: Failure, recurs: Finding['recurs']): Finding {
-  const { message, isError, code, alwaysDenies } = failure;
-  return { check: checkOf(failure), message, isError, code, alwaysDenies, recurs };
+interface PlacedContainer {
+  readonly container: Container;
+  readonly type: ContainerType;
+  readonly list: ContainerList;
+  readonly index: number;
 }
 
-export function checkOf({ name, index }: Pick<Failure, 'name' | 'index'>): string {
-  return name ?? (index === undefined ? VALIDATIONS : `${VALIDATIONS}[${index}]`);
+/** A template's placeholder is left out, since it is not yet the container that will run. */
+const containersIn = oncePerSubject((subject): PlacedContainer[] =>
+  CONTAINER_LISTS.flatMap((list) =>
+    entriesOf<Container>(subject.pod?.spec?.[list])
+      .map((container, index) => ({ container, type: typeOfContainer(container, list), list, index }))
+      .filter(({ container }) => !(isTemplate(subject) && isPlaceholder(container))),
+  ),
+);
+
+function typeOfContainer({ restartPolicy }: Container, list: ContainerList): ContainerType {
+  if (list === 'initContainers') return restartPolicy === 'Always' ? 'sidecar' : 'init';
+  return list === 'containers' ? 'app' : 'ephemeral';
+}
+
+function isAboutObject(reads: readonly ReadPath[]): boolean {
+  const dependsOnRequest = ({ steps: [root, field] }: ReadPath): boolean =>
+    root === 'oldObject' || (root === 'request' && (field === 'userInfo' || typeof field !== 'string'));
+  return reads.some(({ steps: [root] }) => root === 'object' || root === CONTAINER) && !reads.some(dependsOnRequest);
+}
+
+/** Whether any path leads into the spec of the Pod or Pod template, or takes a value that holds it. */
+function readsPodSpec(reads: readonly ReadPath[], podPath: Path): boolean {
+  const spec = ['object', ...podPath, 'spec'];
+  return reads.some(
+    ({ steps, use }) =>
+      spec.every((step, at) => at >= steps.length || steps[at] === step || steps[at] === EVERY) &&
+      (steps.length > spec.length || use === 'value'),
+  );
 }

@@ -1,8 +1,9 @@
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
-import { configurationFrom, toYaml, type Explanation } from '@kube-usher/documents';
+import { configurationFrom, toYaml } from '@kube-usher/documents';
+import type { Explanation, Validation } from '@kube-usher/engine';
 import { requestFor, type Container, type Pod, type PodSpec } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
-import { compileValidator, type Validation } from './index.ts';
+import { compileValidator } from '../../../catalog/src/catalog.fixture.ts';
 
 export const NOW = Date.parse('2027-03-01T12:00:00Z');
 

@@ -58,11 +58,14 @@ describe('actions', () => {
     });
   });
 
-  test('a Pod of thousands of bad containers gets a short denial, and every violation is still returned', () => {
+  test('a Pod of thousands of bad containers gets a short denial, and checking stops at the limit', () => {
     const containers = Array.from({ length: 5000 }, (_, at) => privileged(`c${at}`));
     const outcome = validatorOf([policy(baseline)]).create(pod({ containers }));
-    expect(outcome.violations).toHaveLength(5000);
-    expect(outcome).toMatchObject({ message: expect.stringMatching(/^5000 problems:[^]*\n- and 4\d\d\d more$/) });
+    expect(outcome.violations).toHaveLength(2000);
+    expect(outcome).toMatchObject({
+      message: expect.stringMatching(/^2001 problems:[^]*\n- and 1\d\d\d more$/),
+      errors: [{ check: 'limit', message: expect.stringContaining('limit of 2000 findings') }],
+    });
   });
 
   test('a huge value does not make a huge denial, and the remedy is kept', () => {
@@ -298,6 +301,10 @@ describe('a request in another version', () => {
 describe('mistakes in the configuration', () => {
   test.each([
     [{}, 'config.yaml:5: Policy/p: spec: checks nothing'],
+    [
+      { validations: ['true', 'false'].map((expression) => ({ name: 'a', expression })) },
+      'validations[1].name: is the name of an earlier validation',
+    ],
     [{ podSecurty: {} }, 'config.yaml:6: Policy/p: spec.podSecurty: unknown field; did you mean "podSecurity"?'],
     [{ podSecurity: { level: 'baseline', version: 'v1.99' } }, 'must be latest, or one of v1.0 to v1.37'],
     [{ images: { allowedRegistries: ['*.example.com'] } }, 'must be a host with an optional path'],

@@ -3,15 +3,15 @@ import { merge, type PathStep } from '@kube-usher/patch-builder';
 import { entryPointer, pointerTo } from './additions.ts';
 import { holds } from './holds.ts';
 import { partialPod, renderSidecar, type RenderedSidecar } from './render.ts';
-import type { Report } from './report.ts';
+import type { InjectionReport } from './report.ts';
 import { separate } from './separate.ts';
 import type { Version } from './sidecar.ts';
-import { findContainer, overridesFor, subjectOf, type Subject } from './subject.ts';
+import { findContainer, overridesFor, splitPod, type SplitPod } from './split-pod.ts';
 import { servesAs } from './volumes.ts';
 
 export interface Settlement {
   /** The Pod taken apart again, with what is adopted counted as ours. */
-  readonly subject: Subject;
+  readonly subject: SplitPod;
   readonly sidecars: readonly RenderedSidecar[];
   /** The pointers of what the Pod had with no status to list them. */
   readonly adopted: ReadonlySet<string>;
@@ -20,8 +20,8 @@ export interface Settlement {
 const NONE: ReadonlySet<string> = new Set();
 
 /** Renders the sidecars. One whose container name is the user's, or an earlier sidecar's, is skipped. */
-export function settle(subject: Subject, versions: readonly Version[], report: Report): Settlement {
-  const render = (of: Subject): RenderedSidecar[] =>
+export function settle(subject: SplitPod, versions: readonly Version[], report: InjectionReport): Settlement {
+  const render = (of: SplitPod): RenderedSidecar[] =>
     versions.map((version) => renderSidecar(version, of.view, overridesFor(of, version.name)));
   const without = ({ version }: RenderedSidecar, cause: string): Settlement => {
     report.skip(version, 'name-taken', cause);
@@ -35,7 +35,7 @@ export function settle(subject: Subject, versions: readonly Version[], report: R
   let settled = subject;
   if (claims.length > 0) {
     // A template must not see its own output, so it is rendered again for the Pod less what looks like ours.
-    settled = subjectOf(subject.pod, subject.namespaceName, subject.namespace, claims);
+    settled = splitPod(subject.pod, subject.namespaceName, subject.namespace, claims);
     sidecars = render(settled);
     for (const sidecar of sidecars) {
       const foreign = sidecar.containers.find(({ list, container }) => {
@@ -58,7 +58,7 @@ export function settle(subject: Subject, versions: readonly Version[], report: R
 }
 
 /** If the Pod has any of the sidecar's containers: those, and all else in it that is as the sidecar renders it. */
-function claimsOf(sidecar: RenderedSidecar, { view: { pod } }: Subject): string[] {
+function claimsOf(sidecar: RenderedSidecar, { view: { pod } }: SplitPod): string[] {
   const containers = sidecar.containers.flatMap(({ container }) => {
     const present = findContainer(pod, container.name);
     return present ? entryPointer(present.list, container.name) : [];

@@ -1,5 +1,6 @@
 // Brings a Pod to the state in which it has exactly these sidecars.
 import { formatPath } from '@kube-usher/documents';
+import { STATUS_ANNOTATION } from '@kube-usher/engine';
 import {
   entriesOf,
   isGuaranteed,
@@ -13,12 +14,11 @@ import {
 import { merge } from '@kube-usher/patch-builder';
 import { entryPointer, nameAddition, splitAddition } from './additions.ts';
 import type { Settlement } from './adoption.ts';
-import { STATUS_ANNOTATION } from './names.ts';
 import { partialPod, type PlacedContainer, type RenderedSidecar } from './render.ts';
-import type { Change, Report } from './report.ts';
+import type { Change, InjectionReport } from './report.ts';
 import { keepLimitRangerFills } from './resources.ts';
+import { isComplete, withoutContainers, type SplitPod } from './split-pod.ts';
 import { writeStatus, type SidecarStatus } from './status.ts';
-import { isComplete, withoutContainers, type Subject } from './subject.ts';
 import { checkVolumes } from './volumes.ts';
 
 const QOS_WARNING =
@@ -39,8 +39,8 @@ export function changeFor(sidecar: RenderedSidecar, { subject, adopted }: Settle
   return isCurrent ? 'current' : 'updated';
 }
 
-/** The Pod's own parts, with the sidecars merged in and the status written. Throws `Refusal`. */
-export function assemble(settlement: Settlement, changes: readonly Change[], report: Report): Pod {
+/** The Pod's own parts, with the sidecars merged in and the status written. Throws `InjectionDenied`. */
+export function assemble(settlement: Settlement, changes: readonly Change[], report: InjectionReport): Pod {
   const { subject, sidecars } = settlement;
   const own = withoutUsedPlaceholders(subject.own, settlement);
   checkVolumes(sidecars, own, report);
@@ -74,7 +74,7 @@ function mergeAndRecord(
   own: Pod,
   partial: Pod,
   { version, hash, overrides }: RenderedSidecar,
-  { explain }: Report,
+  { explain }: InjectionReport,
 ): { merged: Pod; status: SidecarStatus } {
   const added: string[] = [];
   const merged = merge(own, partial, {
@@ -119,7 +119,7 @@ function partialOf(sidecar: RenderedSidecar, isCurrent: boolean, { subject, adop
 }
 
 /** The service account token's mount in any of the sidecar's old containers. */
-function tokenMountOf(sidecar: string, { own, statuses, found }: Subject): VolumeMount | undefined {
+function tokenMountOf(sidecar: string, { own, statuses, found }: SplitPod): VolumeMount | undefined {
   const added = statuses.find(({ name }) => name === sidecar)?.added ?? [];
   const volumes = new Set(entriesOf(own.spec?.volumes).map(({ name }) => name));
   for (const pointer of new Set(added.map((addition) => splitAddition(addition).pointer))) {

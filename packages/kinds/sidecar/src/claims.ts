@@ -1,19 +1,19 @@
 // What a status lists is hidden from templates. Anyone can write a status, so a check of the Pod first tests the list.
 import { getField } from '@kube-usher/admission-types';
+import { STATUS_ANNOTATION } from '@kube-usher/engine';
 import { isPlaceholder, type Pod } from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
 import { entryPointer, nameAddition } from './additions.ts';
 import { holds } from './holds.ts';
-import { STATUS_ANNOTATION } from './names.ts';
-import { Refusal } from './refusal.ts';
+import { InjectionDenied } from './injection-denied.ts';
 import { partialPod, type RenderedSidecar } from './render.ts';
+import { withoutContainers, type SplitPod } from './split-pod.ts';
 import { writeStatus } from './status.ts';
-import { withoutContainers, type Subject } from './subject.ts';
 
 type Render = (sidecar: string) => RenderedSidecar | undefined;
 
 /** The Pod with a status that lists only what its sidecars would add. It is the same Pod when that is so already. */
-export function withoutFalseClaims(subject: Subject, render: Render): Pod {
+export function withoutFalseClaims(subject: SplitPod, render: Render): Pod {
   const { pod, statuses } = subject;
   const names = new Set(statuses.map(({ name }) => name));
   const additions = new Map([...names].map((name) => [name, additionsOf(name, subject, render)]));
@@ -26,12 +26,12 @@ export function withoutFalseClaims(subject: Subject, render: Render): Pod {
   return { ...pod, metadata: { ...pod.metadata, annotations } };
 }
 
-function additionsOf(name: string, { own, found }: Subject, render: Render): ReadonlySet<string> | undefined {
+function additionsOf(name: string, { own, found }: SplitPod, render: Render): ReadonlySet<string> | undefined {
   let sidecar: RenderedSidecar | undefined;
   try {
     sidecar = render(name);
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
+    if (!(error instanceof InjectionDenied)) throw error;
   }
   if (!sidecar) return undefined;
 

@@ -1,11 +1,3 @@
-export { holds } from './holds.ts';
-export { compileInjector, type Injector } from './injector.ts';
-export { INJECT_KEY, INJECTION_LABELS, SIDECARS_ANNOTATION, STATUS_ANNOTATION } from './names.ts';
-export { Refusal, type RefusalReason } from './refusal.ts';
-export type { PlacedContainer, RenderedSidecar } from './render.ts';
-export type { Change, SkipReason } from './report.ts';
-export { dropResources, onlyLimitRangerFills, type Side } from './resources.ts';
-export { sidecarKind, type SidecarSpec } from './schema.ts';
-export type { Sidecar, Version } from './sidecar.ts';
-export { readStatus, type Override, type SidecarStatus } from './status.ts';
+export { sidecarKind as kind } from './kind.ts';
+export { readStatus } from './status.ts';
 export { uninject } from './uninject.ts';

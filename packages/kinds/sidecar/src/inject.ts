@@ -2,10 +2,10 @@ import type { Pod } from '@kube-usher/kubernetes';
 import { settle } from './adoption.ts';
 import { assemble, changeFor } from './assemble.ts';
 import { renderSidecar } from './render.ts';
-import type { Report } from './report.ts';
-import type { Catalogue } from './selection.ts';
+import type { InjectionReport } from './report.ts';
+import type { SidecarSet } from './selection.ts';
 import type { Version } from './sidecar.ts';
-import { overridesFor, type Subject } from './subject.ts';
+import { overridesFor, type SplitPod } from './split-pod.ts';
 
 export interface Injection {
   /** The subject's own Pod when nothing is to change. */
@@ -14,12 +14,12 @@ export interface Injection {
   readonly count: number;
 }
 
-/** Gives the Pod these sidecars and no others. Throws `Refusal`. */
+/** Gives the Pod these sidecars and no others. Throws `InjectionDenied`. */
 export function inject(
-  subject: Subject,
+  subject: SplitPod,
   versions: readonly Version[],
-  catalogue: Catalogue,
-  report: Report,
+  configured: SidecarSet,
+  report: InjectionReport,
 ): Injection {
   const settlement = settle(subject, versions, report);
   const { sidecars } = settlement;
@@ -42,7 +42,7 @@ export function inject(
 
   const retired = subject.statuses.filter(({ name }) => !sidecars.some(({ version }) => version.name === name));
   // A Pod's author can write any name into a status, so only those that we know become metric labels.
-  for (const { name } of retired) report.count(catalogue.byName.get(name) ?? { id: 'Sidecar', name }, 'removed');
+  for (const { name } of retired) report.count(configured.byName.get(name) ?? { id: 'Sidecar', name }, 'removed');
 
   for (const placeholder of subject.placeholders) {
     if (sidecars.some(({ overrides }) => overrides.some(({ name }) => name === placeholder.name))) continue;

@@ -1,7 +1,7 @@
 import { configurationFrom, toYaml } from '@kube-usher/documents';
 import { applyPatch } from '@kube-usher/patch-builder';
 import { contextFor, reviewFor } from '@kube-usher/testing';
-import { compileInjector } from './index.ts';
+import { compileInjector } from '../../../catalog/src/catalog.fixture.ts';
 
 export const PROXY = `metadata:
   labels: { proxied: "yes" }
@@ -34,7 +34,10 @@ export function injectorOf(sidecars = { proxy: {} }) {
       spec: { default: true, template: PROXY, ...spec },
     }),
   );
-  return compileInjector(configurationFrom({ 'sidecars.yaml': documents.join('---\n') }));
+  const strayFields = [];
+  const configuration = configurationFrom({ 'sidecars.yaml': documents.join('---\n') });
+  const injector = compileInjector(configuration, { onProblem: (problem) => strayFields.push(problem) });
+  return { ...injector, strayFields, render: injector.families[0].render };
 }
 
 export const APP = { name: 'app', image: 'app:1' };

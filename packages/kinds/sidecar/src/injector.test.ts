@@ -2,7 +2,7 @@ import { toJson } from '@kube-usher/admission-types';
 import { configurationFrom } from '@kube-usher/documents';
 import { contextFor, reviewFor } from '@kube-usher/testing';
 import { readdirSync, readFileSync } from 'node:fs';
-import { compileInjector, readStatus } from './index.ts';
+import { readStatus } from './index.ts';
 import {
   admit,
   annotated,
@@ -15,6 +15,7 @@ import {
   simple,
   STATUS,
 } from './injection.fixture.ts';
+import { compileInjector } from '../../../catalog/src/catalog.fixture.ts';
 
 describe('the reference configuration', () => {
   const folder = 'examples/reference/config';
@@ -393,7 +394,7 @@ describe('rollouts', () => {
       reason: 'shadow',
       events: [{ document: 'Sidecar/proxy', event: 'shadow-changed' }],
       auditAnnotations: {
-        shadow: 'proxy would change /metadata/labels, /spec/containers/0/env, /spec/initContainers, /spec/volumes',
+        shadow: 'Sidecar/proxy would change metadata.labels, spec.containers[0].env, spec.initContainers, spec.volumes',
       },
     });
   });
@@ -411,7 +412,7 @@ describe('rollouts', () => {
     const outcome = admit(injectorOf({ proxy: { canary: { ...canary, mode: 'Shadow', percent: 100 } } }), podOf());
     expect(outcome.pod).toEqual(admit(injectorOf(), podOf()).pod);
     expect(outcome.auditAnnotations.shadow).toBe(
-      'proxy would change /spec/initContainers/0/image, /spec/initContainers/1/image',
+      'Sidecar/proxy would change spec.initContainers[0].image, spec.initContainers[1].image',
     );
   });
 

@@ -11,8 +11,8 @@ import {
   type Pod,
 } from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
+import { InjectionDenied } from './injection-denied.ts';
 import { LISTS } from './names.ts';
-import { Refusal } from './refusal.ts';
 import { dropResources, limitRangerTest, yieldTo, type ResourceTest } from './resources.ts';
 import type { Version } from './sidecar.ts';
 import type { Override } from './status.ts';
@@ -51,10 +51,10 @@ function isEmpty(value: unknown): boolean {
   return value == null || ((Array.isArray(value) || isObject(value)) && Object.keys(value).length === 0);
 }
 
-/** The container with the override's fields over its own. Throws `Refusal` for a field that may not be set. */
+/** The container with the override's fields over its own. Throws `InjectionDenied` for a field that may not be set. */
 export function applyOverride(container: Container, { name, fields }: Override, version: Version): Container {
   const refuse = (cause: string): never => {
-    throw new Refusal(
+    throw new InjectionDenied(
       'bad-override',
       `container ${name} (image: auto) overrides sidecar ${version.name}, and ${cause}`,
     );

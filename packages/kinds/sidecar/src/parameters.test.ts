@@ -29,7 +29,7 @@ test.each([
   [{ enum: ['a', 'b'] }, 'c\n', 'is "c\\n", and it must be one of a, b'],
   [{ pattern: '[a-z]+' }, 'abc; rm', 'is "abc; rm", and it must match [a-z]+'],
   [{ pattern: '^[a-z]+$' }, 'abc\n', 'is "abc\\n", and it must match ^[a-z]+$'],
-  [{ pattern: '(a+)+b' }, 'a'.repeat(200_000), `is "${'a'.repeat(77)}...", and it must match (a+)+b`],
+  [{ pattern: '(a+)+b' }, 'a'.repeat(200_000), `is "${'a'.repeat(256)}…${'a'.repeat(256)}", and it must match (a+)+b`],
   [{ type: 'list', enum: ['a'] }, 'a,b', 'is "a,b", and each entry must be one of a'],
   [{ pattern: '^a|b$' }, 'a; rm', 'is "a; rm", and it must match ^a|b$'],
   [{ pattern: 'a', description: 'just a' }, 'b', 'is "b", and it must match a (just a)'],

@@ -1,6 +1,7 @@
-import { isObject, toJson, type JsonObject } from '@kube-usher/admission-types';
+import { isObject, quote, toJson, type JsonObject } from '@kube-usher/admission-types';
 import { API_GROUP, errorAt, suggest, type Path, type SourceDocument } from '@kube-usher/documents';
 import { NO_ENTRIES } from '@kube-usher/template';
+import { InjectionDenied } from './injection-denied.ts';
 import {
   compileKeyCheck,
   compileReader,
@@ -9,7 +10,6 @@ import {
   ValueError,
   type ReadScalar,
 } from './parameter-types.ts';
-import { quote, Refusal } from './refusal.ts';
 import type { ParameterSpec } from './schema.ts';
 
 type Annotations = Readonly<Record<string, unknown>> | undefined;
@@ -23,7 +23,7 @@ export interface ParameterSources {
 
 export interface Parameters {
   readonly names: readonly string[];
-  /** The Pod beats its namespace, which beats the default. Throws `Refusal`. */
+  /** The Pod beats its namespace, which beats the default. Throws `InjectionDenied`. */
   resolve(sources: ParameterSources): JsonObject;
 }
 
@@ -96,7 +96,7 @@ export function compileParameters(
       settingsOf('namespace', sources, settings);
       settingsOf('pod', sources, settings);
       if (settings.size > MAX_ENTRIES) {
-        throw new Refusal('bad-parameter', `sidecar ${sidecar} takes at most ${MAX_ENTRIES} annotations`);
+        throw new InjectionDenied('bad-parameter', `sidecar ${sidecar} takes at most ${MAX_ENTRIES} annotations`);
       }
       const values = settings.size === 0 ? defaults : applySettings(defaults, [...settings.values()]);
 
@@ -104,7 +104,7 @@ export function compileParameters(
         if (isPresent(values[name])) continue;
         const annotation = `${prefix}${name}${spec.type === 'map' ? '.<key>' : ''}`;
         const where = spec.setBy === 'pod' ? 'the Pod or its namespace' : "the Pod's namespace";
-        throw new Refusal(
+        throw new InjectionDenied(
           'bad-parameter',
           `sidecar ${sidecar} needs the annotation ${annotation} on ${where}${about(spec)}`,
         );
@@ -167,7 +167,7 @@ function applySettings(defaults: JsonObject, settings: readonly Setting[]): Json
 
 function readSetting({ parameter: { spec, read, checkKey }, source, annotation, key, text }: Setting): unknown {
   const refuse = (cause: string): never => {
-    throw new Refusal('bad-parameter', `annotation ${annotation} on ${PLACES[source]} ${cause}`);
+    throw new InjectionDenied('bad-parameter', `annotation ${annotation} on ${PLACES[source]} ${cause}`);
   };
   if (spec.setBy === 'configuration')
     refuse("is not allowed: the injector's configuration fixes this value. Remove it");

@@ -3,10 +3,10 @@ import { entriesOf, type Container, type Pod, type PodSpec } from '@kube-usher/k
 import { merge, type DeepPartial } from '@kube-usher/patch-builder';
 import { TemplateError, TemplateValueError, type Rendering } from '@kube-usher/template';
 import { canonical, digest } from './digest.ts';
+import { InjectionDenied } from './injection-denied.ts';
 import type { List } from './names.ts';
 import { applyOverride } from './overrides.ts';
-import { Refusal } from './refusal.ts';
-import type { Report } from './report.ts';
+import type { InjectionReport } from './report.ts';
 import { withoutPodLevel, yieldTo } from './resources.ts';
 import type { Version } from './sidecar.ts';
 import type { Override } from './status.ts';
@@ -39,12 +39,12 @@ export interface PlacedContainer {
   readonly container: Container;
 }
 
-/** `candidates` may override any of the sidecar's containers; the first for a name counts. Throws `Refusal`. */
+/** `candidates` may override any of the sidecar's containers; the first for a name counts. Throws `InjectionDenied`. */
 export function renderSidecar(
   version: Version,
   view: View,
   candidates: readonly Override[],
-  explain?: Report['explain'],
+  explain?: InjectionReport['explain'],
 ): RenderedSidecar {
   const warnings: string[] = [];
   const params = version.parameters.resolve({
@@ -125,7 +125,10 @@ function renderTemplate(version: Version, { pod, namespace, appPorts, workload }
     if (!(error instanceof TemplateError)) throw error;
     const mistake = new DocumentError([version.locate(error.line, error.message)]);
     if (!(error instanceof TemplateValueError)) throw mistake;
-    throw new Refusal('template-value', `sidecar ${version.name} cannot be rendered for this Pod: ${mistake.message}`);
+    throw new InjectionDenied(
+      'template-value',
+      `sidecar ${version.name} cannot be rendered for this Pod: ${mistake.message}`,
+    );
   }
 }
 

@@ -1,21 +1,18 @@
-import { allow, isObject, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
-import type { Mutation } from '@kube-usher/documents';
-import { isMirrorPod, isPodRequest, type Pod } from '@kube-usher/kubernetes';
-import { createPatch } from '@kube-usher/patch-builder';
+import { isEqual, isObject, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import { INJECT_KEY, reportShadow, type Mutated } from '@kube-usher/engine';
+import { isPodRequest, type Pod } from '@kube-usher/kubernetes';
 import { inject } from './inject.ts';
-import { INJECT_KEY } from './names.ts';
-import type { Report } from './report.ts';
-import { hasOptedOut, selectSidecars, versionFor, type Catalogue } from './selection.ts';
-import { reportShadow } from './shadow.ts';
+import { warnOfMisspellings } from './misspellings.ts';
+import type { InjectionReport } from './report.ts';
+import { hasOptedOut, selectSidecars, versionFor, type SidecarSet } from './selection.ts';
+import { tryShadow } from './shadow.ts';
 import type { Sidecar, Version } from './sidecar.ts';
-import { warnOfSlips } from './slips.ts';
-import { subjectOf } from './subject.ts';
+import { splitPod } from './split-pod.ts';
 
 /** Why a whole Pod gets no sidecar. */
 const SKIPS = {
   'not-pod-create': 'sidecars are injected only when a Pod is created',
   'invalid-pod': 'the API server will refuse this Pod',
-  'mirror-pod': 'a mirror Pod must stay as its file has it',
   'opted-out': `the Pod has ${INJECT_KEY}: "false"`,
 };
 
@@ -24,54 +21,55 @@ interface Choice {
   readonly version: Version;
 }
 
-/** Throws `Refusal`. */
+/** Throws `InjectionDenied`. */
 export function review(
-  catalogue: Catalogue,
+  configured: SidecarSet,
   request: AdmissionRequest,
   namespace: KubernetesObject | undefined,
-  report: Report,
-): Mutation {
-  const skipAll = (reason: keyof typeof SKIPS): Mutation => {
-    report.skipPod(reason, catalogue.all, SKIPS[reason]);
-    return allow(report.notes(reason));
+  report: InjectionReport,
+): Mutated {
+  const skipAll = (reason: keyof typeof SKIPS): Mutated => {
+    report.skipPod(reason, configured.all, SKIPS[reason]);
+    return { object: request.object, reason };
   };
   if (request.operation !== 'CREATE' || !isPodRequest(request) || request.subResource) return skipAll('not-pod-create');
   const pod: Pod = request.object;
   if (!isWellFormed(pod)) return skipAll('invalid-pod');
-  if (isMirrorPod(pod)) return skipAll('mirror-pod');
 
-  const subject = subjectOf(pod, request.namespace ?? pod.metadata?.namespace ?? 'default', namespace);
+  const subject = splitPod(pod, request.namespace ?? pod.metadata?.namespace ?? 'default', namespace);
   const isOptedOut = hasOptedOut(subject.own);
   if (isOptedOut) {
     const skipped = skipAll('opted-out');
     // One that has opted out since it was injected goes on, to lose its sidecars.
     if (subject.statuses.length === 0) return skipped;
   }
-  warnOfSlips(subject.own, catalogue, report);
+  warnOfMisspellings(subject.own, configured, report);
   const ownRequest = subject.own === pod ? request : { ...request, object: subject.own };
-  const choices = (isOptedOut ? [] : selectSidecars(catalogue, ownRequest, namespace, report)).map((sidecar) => ({
+  const choices = (isOptedOut ? [] : selectSidecars(configured, ownRequest, namespace, report)).map((sidecar) => ({
     sidecar,
     version: versionFor(sidecar, subject.own, subject.namespaceName),
   }));
 
-  const { pod: object, count } = inject(subject, toApply(choices), catalogue, report);
+  const { pod: object, count } = inject(subject, toApply(choices), configured, report);
   const shadows = choices.filter(({ version }) => version.isShadow);
   for (const { version } of shadows) {
-    reportShadow(version, { subject, versions: toApply(choices, version), catalogue, applied: object }, report);
+    const trial = { subject, versions: toApply(choices, version), configured, applied: object };
+    reportShadow(version.id, tryShadow(trial), report.review);
   }
 
-  const patch = object === pod ? [] : createPatch(pod, object);
-  if (patch.length > 0) {
-    const reason = subject.statuses.length === 0 ? 'injected' : count > 0 ? 'updated' : 'removed';
-    return { verdict: 'patched', patch, object, ...report.notes(reason) };
+  if (!isEqual(object, pod)) {
+    return { object, reason: subject.statuses.length === 0 ? 'injected' : count > 0 ? 'updated' : 'removed' };
   }
-  if (count === 0 && shadows.length === 0 && report.firstSkip) return allow(report.notes(report.firstSkip));
+  if (count === 0 && shadows.length === 0 && report.firstSkip) return { object: pod, reason: report.firstSkip };
   const reason = count > 0 ? 'up-to-date' : shadows.length > 0 ? 'shadow' : 'none-selected';
   report.skipPod(reason);
-  return allow(report.notes(reason));
+  return { object: pod, reason };
 }
 
-/** A shadow canary gives way to its sidecar, and a shadow sidecar to nothing, but for the one that is being tried. */
+/**
+ * Returns the versions to inject. A shadow canary falls back to its stable version, and a shadow sidecar is left out.
+ * `tried` is injected regardless.
+ */
 function toApply(choices: readonly Choice[], tried?: Version): Version[] {
   const versions: Version[] = [];
   for (const { sidecar, version } of choices) {

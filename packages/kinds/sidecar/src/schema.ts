@@ -1,4 +1,5 @@
 import { kindSchema, matchSchema, nameSchema } from '@kube-usher/documents';
+import { modeSchema } from '@kube-usher/engine';
 import { fieldsOf } from '@kube-usher/kubernetes';
 import * as z from 'zod';
 
@@ -53,10 +54,7 @@ const version = {
     .array(z.enum(OVERRIDABLE))
     .optional()
     .describe('The container fields that an "image: auto" placeholder may set. The default is resources.'),
-  mode: z
-    .enum(['Apply', 'Shadow'])
-    .default('Apply')
-    .describe('With Shadow the change is worked out, counted and reported by path, and not applied.'),
+  mode: modeSchema.default('Apply'),
 };
 
 const canary = z
@@ -77,7 +75,13 @@ const spec = z.strictObject({
   canary: canary.optional(),
 });
 
-export const sidecarKind = kindSchema('Sidecar', spec);
+const LIMITS_ON_VALUES = ['required', 'enum', 'pattern', 'keyPattern', 'minimum', 'maximum', 'setBy'];
+const NEVER_BLANK_IN_VERSION = ['mode', 'overridable', ...LIMITS_ON_VALUES.map((field) => `parameters.*.${field}`)];
+
+export const sidecarSchema = kindSchema('Sidecar', spec, {
+  description: 'Containers, volumes and settings that the injector adds to Pods.',
+  neverBlank: ['default', ...NEVER_BLANK_IN_VERSION.flatMap((path) => [path, `canary.${path}`])],
+});
 
 export type SidecarSpec = z.output<typeof spec>;
 export type ParameterSpec = z.output<typeof parameter>;

@@ -1,21 +1,21 @@
-import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
+import { quote, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
 import { suggest } from '@kube-usher/documents';
+import { INJECT_KEY, mismatchOf } from '@kube-usher/engine';
 import { isWindowsPod, workloadOf, type Pod } from '@kube-usher/kubernetes';
-import { MatchConditionError } from '@kube-usher/rule-matching';
 import { digest } from './digest.ts';
-import { INJECT_KEY, SIDECARS_ANNOTATION } from './names.ts';
-import { quote, Refusal } from './refusal.ts';
-import type { Report } from './report.ts';
+import { InjectionDenied } from './injection-denied.ts';
+import { SIDECARS_ANNOTATION } from './names.ts';
+import type { InjectionReport } from './report.ts';
 import type { Sidecar, Version } from './sidecar.ts';
 
-export interface Catalogue {
+export interface SidecarSet {
   /** In the order in which they start. */
   readonly all: readonly Sidecar[];
   readonly byName: ReadonlyMap<string, Sidecar>;
   readonly defaults: readonly Sidecar[];
 }
 
-export function catalogueOf(sidecars: readonly Sidecar[]): Catalogue {
+export function sidecarSetOf(sidecars: readonly Sidecar[]): SidecarSet {
   const all = sidecars.toSorted((a, b) => a.spec.order - b.spec.order);
   return { all, byName: new Map(all.map((one) => [one.name, one])), defaults: all.filter((one) => one.spec.default) };
 }
@@ -28,28 +28,30 @@ function isFalse(value: unknown): boolean {
   return typeof value === 'string' && value.trim().toLowerCase() === 'false';
 }
 
-/** The sidecars that this Pod is to have. `request.object` holds nothing that we injected. Throws `Refusal`. */
+/** The sidecars that this Pod is to have. `request.object` holds nothing that we injected. Throws `InjectionDenied`. */
 export function selectSidecars(
-  catalogue: Catalogue,
+  configured: SidecarSet,
   request: AdmissionRequest<Pod> & { readonly object: Pod },
   namespace: KubernetesObject | undefined,
-  report: Report,
+  report: InjectionReport,
 ): Sidecar[] {
   const pod = request.object;
-  const asked = askedFor(catalogue, pod, namespace);
-  for (const sidecar of catalogue.defaults) {
+  const asked = askedFor(configured, pod, namespace);
+  for (const sidecar of configured.defaults) {
     if (!asked.includes(sidecar)) report.skip(sidecar, 'deselected', `${SIDECARS_ANNOTATION} removes it`);
   }
   if (report.explain) {
-    for (const { id, name } of catalogue.all.filter((one) => !one.spec.default && !asked.includes(one))) {
+    for (const { id, name } of configured.all.filter((one) => !one.spec.default && !asked.includes(one))) {
       const detail = `it is not a default; ask for it with the annotation ${SIDECARS_ANNOTATION}: ${name}`;
       report.explain({ document: id, type: 'skipped', detail });
     }
   }
 
   return asked.filter((sidecar) => {
-    const miss = missOf(sidecar, request, namespace);
-    if (miss !== undefined) report.skip(sidecar, 'not-matched', miss);
+    const mismatch = mismatchOf(sidecar, request, namespace);
+    if (mismatch?.by === 'error')
+      throw new InjectionDenied('match-condition-error', `sidecar ${sidecar.name}: ${mismatch.why}`);
+    if (mismatch) report.skip(sidecar, 'not-matched', mismatch.why);
     else if (pod.spec?.hostNetwork === true && !sidecar.spec.allowHostNetwork) {
       report.skip(sidecar, 'host-network', 'the Pod has hostNetwork: true, and the sidecar lacks allowHostNetwork');
     } else if (isWindowsPod(pod) !== (sidecar.spec.os === 'windows')) {
@@ -59,42 +61,29 @@ export function selectSidecars(
   });
 }
 
-function missOf(
-  sidecar: Sidecar,
-  request: AdmissionRequest,
-  namespace: KubernetesObject | undefined,
-): string | undefined {
-  try {
-    return sidecar.missOf(request, namespace)?.why;
-  } catch (error) {
-    if (!(error instanceof MatchConditionError)) throw error;
-    throw new Refusal('match-condition-error', `sidecar ${sidecar.name}: ${error.message}`);
-  }
-}
-
-function askedFor(catalogue: Catalogue, pod: Pod, namespace: KubernetesObject | undefined): readonly Sidecar[] {
+function askedFor(configured: SidecarSet, pod: Pod, namespace: KubernetesObject | undefined): readonly Sidecar[] {
   const ofNamespace = namespace?.metadata?.annotations?.[SIDECARS_ANNOTATION];
   const ofPod = pod.metadata?.annotations?.[SIDECARS_ANNOTATION];
-  if (ofNamespace === undefined && ofPod === undefined) return catalogue.defaults;
+  if (ofNamespace === undefined && ofPod === undefined) return configured.defaults;
 
-  const asked = new Set(catalogue.defaults);
+  const asked = new Set(configured.defaults);
   for (const [place, text] of [
     ['its namespace', ofNamespace],
     ['the Pod', ofPod],
   ] as const) {
     for (const entry of typeof text === 'string' ? text.split(/[\s,]+/).filter(Boolean) : []) {
       const name = entry.replace(/^-/, '');
-      const sidecar = catalogue.byName.get(name);
+      const sidecar = configured.byName.get(name);
       if (!sidecar) {
-        const help = suggest(name, [...catalogue.byName.keys()]);
+        const help = suggest(name, [...configured.byName.keys()]);
         const message = `annotation ${SIDECARS_ANNOTATION} on ${place} names the unknown sidecar ${quote(name)}; ${help}`;
-        throw new Refusal('unknown-sidecar', message);
+        throw new InjectionDenied('unknown-sidecar', message);
       }
       if (name === entry) asked.add(sidecar);
       else asked.delete(sidecar);
     }
   }
-  return catalogue.all.filter((sidecar) => asked.has(sidecar));
+  return configured.all.filter((sidecar) => asked.has(sidecar));
 }
 
 /**

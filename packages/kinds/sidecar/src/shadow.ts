@@ -1,33 +1,27 @@
+import { changedFields, type ShadowResult } from '@kube-usher/engine';
 import type { Pod } from '@kube-usher/kubernetes';
-import { createPatch } from '@kube-usher/patch-builder';
 import { inject } from './inject.ts';
-import { Refusal } from './refusal.ts';
-import { Report } from './report.ts';
-import type { Catalogue } from './selection.ts';
+import { InjectionDenied } from './injection-denied.ts';
+import { InjectionReport } from './report.ts';
+import type { SidecarSet } from './selection.ts';
 import type { Version } from './sidecar.ts';
-import { splitOff, type Subject } from './subject.ts';
+import { splitOff, type SplitPod } from './split-pod.ts';
 
-const MAX_PATHS = 50;
+export interface ShadowTrial {
+  readonly subject: SplitPod;
+  /** The versions to inject, the shadow among them. */
+  readonly versions: readonly Version[];
+  readonly configured: SidecarSet;
+  /** The Pod as the versions that are really applied leave it. */
+  readonly applied: Pod;
+}
 
-/** Works out what one shadow version would change in `applied`, and reports the paths. It never fails the review. */
-export function reportShadow(
-  shadow: Version,
-  trial: { subject: Subject; versions: readonly Version[]; catalogue: Catalogue; applied: Pod },
-  report: Report,
-): void {
-  const say = (event: `shadow-${string}`, detail: string): void => {
-    report.count(shadow, event);
-    report.audit('shadow', `${shadow.name} ${detail}`);
-    report.explain?.({ document: shadow.id, type: 'skipped', detail: `in Shadow mode; it ${detail}` });
-  };
+/** Works out what one more version, which is in Shadow mode, would change. It never throws. */
+export function tryShadow({ subject, versions, configured, applied }: ShadowTrial): ShadowResult {
   try {
-    const { pod } = inject(trial.subject, trial.versions, trial.catalogue, new Report());
-    const paths = createPatch(splitOff(trial.applied, []).own, splitOff(pod, []).own).map(({ path }) => path);
-    const more = paths.length > MAX_PATHS ? ` and ${paths.length - MAX_PATHS} more` : '';
-    if (paths.length === 0) say('shadow-unchanged', 'would change nothing');
-    else say('shadow-changed', `would change ${paths.slice(0, MAX_PATHS).join(', ')}${more}`);
+    const { pod } = inject(subject, versions, configured, new InjectionReport());
+    return { would: 'change', paths: changedFields(splitOff(applied, []).own, splitOff(pod, []).own) };
   } catch (error) {
-    if (error instanceof Refusal) say('shadow-denied', `would deny: ${error.message}`);
-    else say('shadow-failed', `would fail: ${(error as Error).message}`);
+    return { would: error instanceof InjectionDenied ? 'deny' : 'fail', why: (error as Error).message };
   }
 }

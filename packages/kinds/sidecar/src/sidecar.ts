@@ -1,17 +1,15 @@
 import {
-  compileDocumentMatch,
   DocumentError,
   errorAt,
   normaliseText,
-  podRule,
   type Configuration,
   type Path,
   type Problem,
   type Resource,
   type SourceDocument,
 } from '@kube-usher/documents';
-import { ALWAYS_FILLED, FILLED_TOO_EARLY, requestFor } from '@kube-usher/kubernetes';
-import { compileRules, type Matcher } from '@kube-usher/rule-matching';
+import { compileStepMatch, coversPodCreate, POD_CREATE, type MutatingStep } from '@kube-usher/engine';
+import { ALWAYS_FILLED, FILLED_TOO_EARLY } from '@kube-usher/kubernetes';
 import { compileTemplate, TemplateError, type Template } from '@kube-usher/template';
 import { canonical, digest } from './digest.ts';
 import { compileParameters, type ParameterDefinition, type Parameters } from './parameters.ts';
@@ -34,13 +32,10 @@ export interface Version {
   locate(line: number, message: string): Problem;
 }
 
-export interface Sidecar extends Resource<SidecarSpec> {
-  readonly missOf: Matcher;
+export interface Sidecar extends Resource<SidecarSpec>, MutatingStep {
   readonly stable: Version;
   readonly canary: Version | undefined;
 }
-
-export const POD_CREATE = podRule(['CREATE']);
 
 const TEMPLATE_TYPE = {
   apiVersion: 'string',
@@ -55,12 +50,19 @@ const NAMED_LISTS: readonly unknown[] = ['initContainers', 'containers', 'volume
 
 export function compileSidecar(resource: Resource<SidecarSpec>, configuration: Configuration): Sidecar {
   const { source, spec } = resource;
-  const { match, missOf } = compileDocumentMatch(source, spec.match, [POD_CREATE]);
-  if (compileRules(match.rules)(requestFor({ apiVersion: 'v1', kind: 'Pod' })) !== 'match') {
+  const rules = spec.match?.rules ?? [POD_CREATE];
+  const match = compileStepMatch(source, spec.match, rules);
+  if (!coversPodCreate(rules)) {
     throw errorAt(source, ['spec', 'match', 'rules'], 'must cover CREATE of pods, which is when sidecars are injected');
   }
   const stable = compileVersion(resource, false, configuration);
-  return { ...resource, missOf, stable, canary: spec.canary && compileVersion(resource, true, configuration) };
+  return {
+    ...resource,
+    ...match,
+    isShadow: stable.isShadow,
+    stable,
+    canary: spec.canary && compileVersion(resource, true, configuration),
+  };
 }
 
 function compileVersion(
@@ -79,7 +81,7 @@ function compileVersion(
   const overridable = canary?.overridable ?? spec.overridable ?? ['resources'];
 
   // A file that was cut short would otherwise load, and Pods would start without their sidecar.
-  if (essence(text) === '') throw new DocumentError([locate(1, 'the template is empty')]);
+  if (withoutComments(text) === '') throw new DocumentError([locate(1, 'the template is empty')]);
   let template: Template;
   try {
     template = compileTemplate(text, {
@@ -99,7 +101,9 @@ function compileVersion(
   }
 
   const types = [...definitions].map(([key, { spec: parameter }]) => [key, { ...parameter, description: null }]);
-  const definition = digest(canonical([essence(text), Object.fromEntries(types), placement, overridable, spec.order]));
+  const definition = digest(
+    canonical([withoutComments(text), Object.fromEntries(types), placement, overridable, spec.order]),
+  );
   const isShadow = spec.mode === 'Shadow' || canary?.mode === 'Shadow';
   return { name, id, isCanary, isShadow, template, parameters, placement, overridable, definition, locate };
 }
@@ -144,7 +148,7 @@ function readTemplate(
  * The template less its comments and blank lines, so that editing those makes no Pod out of date. This also drops what
  * only looks like a comment, which is safe: the hash of the rendered output still sees it.
  */
-function essence(text: string): string {
+function withoutComments(text: string): string {
   const lines = normaliseText(text)
     .replace(/\{\{!--[^]*?--\}\}|\{\{![^]*?\}\}/g, '')
     .split('\n')

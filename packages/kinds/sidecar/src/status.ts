@@ -1,7 +1,8 @@
 // The status annotation: what each sidecar added to a Pod. Anyone can write one, so nothing in it is trusted.
 import { getField, isObject, toJson, type JsonObject } from '@kube-usher/admission-types';
+import { STATUS_ANNOTATION } from '@kube-usher/engine';
 import type { Pod } from '@kube-usher/kubernetes';
-import { LISTS, STATUS_ANNOTATION, type List } from './names.ts';
+import { LISTS, type List } from './names.ts';
 
 /** What an `image: auto` placeholder set, and where it stood. */
 export interface Override {

@@ -1,6 +1,6 @@
 import { entriesOf, type Pod } from '@kube-usher/kubernetes';
+import { splitOff } from './split-pod.ts';
 import { readStatus } from './status.ts';
-import { splitOff } from './subject.ts';
 
 /** The Pod, or Pod template, less exactly what its status lists, and with its `image: auto` placeholders back. */
 export function uninject<T extends Pod>(pod: T): T {

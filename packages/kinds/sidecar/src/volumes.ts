@@ -2,15 +2,15 @@ import { getField } from '@kube-usher/admission-types';
 import { entriesOf, type Pod, type Volume } from '@kube-usher/kubernetes';
 import { kindOf } from './additions.ts';
 import { holds } from './holds.ts';
-import { Refusal } from './refusal.ts';
+import { InjectionDenied } from './injection-denied.ts';
 import type { RenderedSidecar } from './render.ts';
-import type { Report } from './report.ts';
+import type { InjectionReport } from './report.ts';
 
 /** Fields that change which files a volume has. */
 const CONTENTS = ['items', 'sources'];
 
-/** Throws `Refusal` when the Pod, or an earlier sidecar, has a different volume by a name that a sidecar needs. */
-export function checkVolumes(sidecars: readonly RenderedSidecar[], own: Pod, { warn }: Report): void {
+/** Throws `InjectionDenied` when the Pod, or an earlier sidecar, has a different volume by a name that a sidecar needs. */
+export function checkVolumes(sidecars: readonly RenderedSidecar[], own: Pod, { warn }: InjectionReport): void {
   const earlier = new Map<string, { volume: Volume; sidecar?: string }>();
   for (const volume of entriesOf(own.spec?.volumes)) earlier.set(volume.name, { volume });
   for (const { version, spec } of sidecars) {
@@ -22,7 +22,7 @@ export function checkVolumes(sidecars: readonly RenderedSidecar[], own: Pod, { w
         const remedy = other.sidecar
           ? `sidecar ${other.sidecar} has a different one. Leave one of the two out`
           : "the Pod has a different one. Rename the Pod's";
-        throw new Refusal('volume-conflict', `${need}, and ${remedy}`);
+        throw new InjectionDenied('volume-conflict', `${need}, and ${remedy}`);
       }
     }
   }

@@ -1,0 +1,29 @@
+// The engines that `compile` makes, without its waiting, for tests of documents that start nothing.
+import type { Configuration } from '@kube-usher/documents';
+import { createValidatingEngine, WEBHOOK_NAMES } from '@kube-usher/engine';
+import { Compilation } from './compilation.ts';
+import { loadKinds } from './entries.ts';
+import { lint } from './lint.ts';
+import { sortDocuments } from './sort-documents.ts';
+
+const kinds = await loadKinds();
+
+function compiled(configuration: Configuration, { limitRangesOf, ...options }, create) {
+  const limitRanges = limitRangesOf && (() => limitRangesOf);
+  const compilation = new Compilation(configuration, sortDocuments(configuration), kinds, { ...options, limitRanges });
+  const result = create(compilation);
+  if (compilation.needs('LimitRange')) compilation.loadLimitRanges();
+  return result;
+}
+
+export const compileInjector = (configuration, options = {}) =>
+  compiled(configuration, options, (compilation) => compilation.engineOf('sidecar-injector'));
+
+export const compileDefaulter = (configuration, options = {}) =>
+  compiled(configuration, options, (compilation) => compilation.engineOf('defaulter'));
+
+export const compileValidator = (configuration, options = {}) =>
+  compiled(configuration, options, (compilation) => createValidatingEngine(compilation.validatingParts()));
+
+export const lintOf = (configuration) =>
+  compiled(configuration, {}, (compilation) => lint(compilation, WEBHOOK_NAMES, []));

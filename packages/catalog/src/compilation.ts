@@ -1,0 +1,223 @@
+import { valueAt } from '@kube-usher/admission-types';
+import {
+  byName,
+  createReader,
+  DocumentError,
+  errorAt,
+  mapDocuments,
+  suggest,
+  type Configuration,
+  type KindSchema,
+  type Problem,
+  type Resource,
+  type SourceDocument,
+} from '@kube-usher/documents';
+import {
+  andThen,
+  compileException,
+  createMutatingEngine,
+  exceptionSchema,
+  type Awaitable,
+  type CompileContext,
+  type EngineSettings,
+  type Exception,
+  type Kind,
+  type LimitRangeLookup,
+  type Lookup,
+  type MutatingEngine,
+  type MutatingWebhookName,
+  type Mutator,
+  type SidecarFinder,
+  type Step,
+  type ValidatingParts,
+  type Validator,
+  type WebhookName,
+} from '@kube-usher/engine';
+import type { LoadedKinds } from './entries.ts';
+import { createTargetFinder } from './exception-targets.ts';
+import { limitRangesIn } from './limit-ranges.ts';
+import type { CompileOptions } from './options.ts';
+import { collectProblems, inOrder } from './problems.ts';
+import { inRootNamespace } from './root-namespace.ts';
+import { kindKey, type SortedDocuments } from './sort-documents.ts';
+
+interface Documents<Spec> {
+  readonly resources: readonly Resource<Spec>[];
+  readonly problems: readonly Problem[];
+}
+
+/** The steps of one kind, for one webhook. */
+export interface KindSteps {
+  readonly kind: Kind;
+  readonly steps: readonly Step[];
+}
+
+/**
+ * One configuration on its way to engines. A webhook's documents are compiled when they are first asked for, so a
+ * mistake in the injector's does not stop a validator that has no need of them. It owns what the steps start.
+ */
+export class Compilation implements CompileContext {
+  readonly configuration: Configuration;
+  readonly onOutput: CompileContext['onOutput'];
+  /** The mistakes that did not keep a document from loading. */
+  readonly warnings: Problem[] = [];
+  readonly #sorted: SortedDocuments;
+  readonly #kinds: LoadedKinds;
+  readonly #options: CompileOptions;
+  readonly #settings: EngineSettings;
+  readonly #documents = new Map<string, Documents<unknown>>();
+  readonly #steps = new Map<WebhookName, readonly KindSteps[] | DocumentError>();
+  readonly #engines = new Map<MutatingWebhookName, MutatingEngine>();
+  readonly #required = new Set<Lookup>();
+  readonly #started = new Set<Step>();
+  #limitRangesOf: LimitRangeLookup | undefined;
+
+  constructor(configuration: Configuration, sorted: SortedDocuments, kinds: LoadedKinds, options: CompileOptions) {
+    this.configuration = configuration;
+    this.onOutput = options.onOutput;
+    this.#sorted = sorted;
+    this.#kinds = kinds;
+    this.#options = options;
+    const limitRangesOf: LimitRangeLookup = (namespace) => this.#limitRangesOf?.(namespace) ?? [];
+    this.#settings = { lookups: { digestOf: options.digestOf, limitRangesOf }, now: options.now ?? Date.now };
+  }
+
+  get settings(): EngineSettings {
+    return this.#settings;
+  }
+
+  documentsOf<Spec>(schema: KindSchema<Spec>): readonly Resource<Spec>[] {
+    const { resources, problems } = this.#read(schema);
+    if (problems.length > 0) throw new DocumentError(problems);
+    return resources;
+  }
+
+  readonly findSidecar: SidecarFinder = (name, source, path) => {
+    const { families, steps } = this.engineOf('sidecar-injector');
+    const [compare] = families.flatMap((family) => family.comparerFor?.(name) ?? []);
+    if (compare) return compare;
+    throw errorAt(
+      source,
+      path,
+      `there is no such Sidecar; ${suggest(
+        name,
+        steps.map((step) => step.name),
+      )}`,
+    );
+  };
+
+  require(lookup: Lookup): void {
+    this.#required.add(lookup);
+  }
+
+  warn(problem: Problem): void {
+    this.warnings.push(problem);
+    this.#options.onProblem?.(problem);
+  }
+
+  /** Throws a `DocumentError` with the problems of every document that the webhook runs. */
+  stepsOf(webhook: WebhookName): readonly KindSteps[] {
+    const known = this.#steps.get(webhook) ?? this.#compile(webhook);
+    this.#steps.set(webhook, known);
+    if (known instanceof DocumentError) throw known;
+    return known;
+  }
+
+  engineOf(webhook: MutatingWebhookName): MutatingEngine {
+    let engine = this.#engines.get(webhook);
+    if (!engine) {
+      const all = this.stepsOf(webhook);
+      const families = all.flatMap(({ kind, steps }) => kind.combine?.(steps, this) ?? []);
+      const mutators = all.flatMap(({ kind, steps }) => (kind.combine ? [] : (steps as readonly Mutator[])));
+      const exceptions = this.#exceptionsFor(mutators, false);
+      engine = createMutatingEngine({ ...this.#settings, families, mutators, exceptions });
+      this.#engines.set(webhook, engine);
+    }
+    return engine;
+  }
+
+  /** What the validator's engine is made of, less the warning about Pods, which needs that engine in turn. */
+  validatingParts(): ValidatingParts {
+    const validators = this.stepsOf('validator').flatMap(({ steps }) => steps as readonly Validator[]);
+    return { ...this.#settings, validators, exceptions: this.#exceptionsFor(validators, true) };
+  }
+
+  /** Starts the steps that have been compiled since the last call. Rejects with the problems of them all. */
+  async startSteps(): Promise<void> {
+    const waiting = this.compiledSteps().filter((step) => !this.#started.has(step));
+    for (const step of waiting) this.#started.add(step);
+    const results = await Promise.allSettled(waiting.map(async (step) => step.start?.()));
+    mapDocuments(results, (result) => {
+      if (result.status === 'rejected') throw result.reason;
+    });
+  }
+
+  /** Whether any step so far, or any check that asked, reads this kind of object. */
+  needs(lookup: Lookup): boolean {
+    return this.#required.has(lookup) || this.compiledSteps().some(({ lookups }) => lookups?.includes(lookup));
+  }
+
+  /** Until this is done, steps see no LimitRanges. */
+  loadLimitRanges(): Awaitable<void> {
+    if (this.#limitRangesOf) return;
+    const source = this.#options.limitRanges?.() ?? limitRangesIn(this.configuration);
+    return andThen(source, (limitRangesOf) => void (this.#limitRangesOf = limitRangesOf));
+  }
+
+  compiledSteps(): Step[] {
+    return [...this.#steps.values()].flatMap((all) => (all instanceof Error ? [] : all.flatMap(({ steps }) => steps)));
+  }
+
+  close(): void {
+    for (const step of this.#started) step.close?.();
+    this.#started.clear();
+  }
+
+  #compile(webhook: WebhookName): readonly KindSteps[] | DocumentError {
+    const problems = [...this.#sorted.problems];
+    const all = [...this.#kinds]
+      .filter(([entry]) => entry.webhooks.includes(webhook))
+      .map(([, kind]): KindSteps => {
+        const { resources, problems: unread } = this.#read(kind.schema);
+        problems.push(...unread);
+        const own = resources.filter(({ spec }) => (kind.webhookOf?.(spec) ?? webhook) === webhook);
+        return { kind, steps: own.flatMap((one) => collectProblems(problems, () => kind.compile(one, this)) ?? []) };
+      });
+    return problems.length > 0 ? new DocumentError(inOrder(problems)) : all;
+  }
+
+  #read<Spec>(schema: KindSchema<Spec>): Documents<Spec> {
+    const key = kindKey(schema);
+    const known = this.#documents.get(key) ?? this.#readSources(schema, this.#sorted.byKind.get(key) ?? []);
+    this.#documents.set(key, known);
+    return known as Documents<Spec>;
+  }
+
+  #readSources<Spec>(schema: KindSchema<Spec>, sources: readonly SourceDocument[]): Documents<Spec> {
+    const read = createReader(schema);
+    const problems: Problem[] = [];
+    const resources = sources.flatMap(
+      (source) => collectProblems(problems, () => inRootNamespace(read(source), this.#options.rootNamespace)) ?? [],
+    );
+    return { resources: resources.sort(byName), problems };
+  }
+
+  /** The validator answers for every Exception. A mutating webhook reads only those that name one of its own steps. */
+  #exceptionsFor(steps: readonly Step[], answersForAll: boolean): Exception[] {
+    const targets = createTargetFinder(this.#sorted, steps);
+    const sources = (this.#sorted.byKind.get(kindKey(exceptionSchema)) ?? []).filter(
+      ({ value }) => answersForAll || targets.namesOwnStep(valueAt(value, ['spec', 'policy'])),
+    );
+    const { resources, problems: unread } = this.#readSources(exceptionSchema, sources);
+    const problems = [...unread];
+    const exceptions = resources.flatMap(
+      (document) =>
+        collectProblems(problems, () => {
+          const named = targets.find(document);
+          return named.length === 0 ? [] : compileException(document, named, this.findSidecar);
+        }) ?? [],
+    );
+    if (problems.length > 0) throw new DocumentError(inOrder(problems));
+    return exceptions;
+  }
+}

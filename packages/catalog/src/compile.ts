@@ -1,0 +1,63 @@
+import { DocumentError, type Configuration, type Problem } from '@kube-usher/documents';
+import { createValidatingEngine, type Engines, type Lint, type Sample, type WebhookName } from '@kube-usher/engine';
+import { Compilation } from './compilation.ts';
+import { ENTRIES, loadKinds, type Entry } from './entries.ts';
+import { lint } from './lint.ts';
+import type { CompileOptions } from './options.ts';
+import { preparePreview } from './preview.ts';
+import { collectProblems, inOrder } from './problems.ts';
+import { kindKey, sortDocuments, type SortedDocuments } from './sort-documents.ts';
+
+export interface Compiled<Name extends WebhookName = WebhookName> {
+  readonly engines: Pick<Engines, Name>;
+  /** Finds what loads, and is a mistake all the same. Templates are tried on `samples`, or on a Pod that is made up. */
+  lint(samples?: readonly Sample[]): Required<Lint>;
+  /** Stops what the documents started, such as a Module's workers. */
+  close(): void;
+}
+
+/**
+ * Compiles a configuration for some of the webhooks. The servers and `usher` both get their engines here, and so give
+ * the same answers. Rejects with a `DocumentError` that lists every problem, and then leaves nothing running.
+ */
+export async function compile<Name extends WebhookName>(
+  configuration: Configuration,
+  webhooks: readonly Name[],
+  options: CompileOptions = {},
+): Promise<Compiled<Name>> {
+  const sorted = sortDocuments(configuration);
+  const kinds = await loadKinds(ENTRIES.filter((entry) => isNeeded(entry, sorted, webhooks)));
+  const compilation = new Compilation(configuration, sorted, kinds, options);
+  try {
+    const engines = (await createEngines(compilation, webhooks, options)) as Pick<Engines, Name>;
+    return { engines, lint: (samples = []) => lint(compilation, webhooks, samples), close: () => compilation.close() };
+  } catch (error) {
+    compilation.close();
+    throw error;
+  }
+}
+
+/** The validator works out what the other two would do, so it may need the kinds of any webhook. */
+function isNeeded(entry: Entry, { byKind }: SortedDocuments, webhooks: readonly WebhookName[]): boolean {
+  const isOwn = entry.webhooks.some((webhook) => webhooks.includes(webhook));
+  return byKind.has(kindKey(entry)) ? isOwn || webhooks.includes('validator') : isOwn && entry.isAlwaysNeeded === true;
+}
+
+async function createEngines(
+  compilation: Compilation,
+  webhooks: readonly WebhookName[],
+  options: CompileOptions,
+): Promise<Partial<Engines>> {
+  const problems: Problem[] = [];
+  const wanted = <T>(webhook: WebhookName, create: () => T): T | undefined =>
+    webhooks.includes(webhook) ? collectProblems(problems, create) : undefined;
+  const injector = wanted('sidecar-injector', () => compilation.engineOf('sidecar-injector'));
+  const defaulter = wanted('defaulter', () => compilation.engineOf('defaulter'));
+  const parts = wanted('validator', () => compilation.validatingParts());
+  if (problems.length > 0) throw new DocumentError(inOrder(problems));
+
+  await compilation.startSteps();
+  if (compilation.needs('LimitRange')) await compilation.loadLimitRanges();
+  const preview = parts && options.previewsPods ? await preparePreview(compilation, parts, options) : undefined;
+  return { 'sidecar-injector': injector, defaulter, validator: parts && createValidatingEngine({ ...parts, preview }) };
+}

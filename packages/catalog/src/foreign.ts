@@ -1,0 +1,31 @@
+// Policies that other engines run, and that we do not. To pass over one would look like enforcing it.
+
+/** By API group, whose policies they are. A group covers those that end in it. */
+const ENGINES: readonly (readonly [group: string, engine: string])[] = [
+  ['kyverno.io', 'Kyverno'],
+  ['gatekeeper.sh', 'Gatekeeper'],
+  ['kubewarden.io', 'Kubewarden'],
+  ['jspolicy.com', 'jsPolicy'],
+];
+
+/** Test suites, reports and statuses lie beside policies, and enforce nothing. */
+const NOT_POLICIES = ['cli.kyverno.io', 'reports.kyverno.io', 'test.gatekeeper.sh', 'status.gatekeeper.sh'];
+
+const KUBERNETES_POLICIES = [
+  'MutatingAdmissionPolicy',
+  'MutatingAdmissionPolicyBinding',
+  'PodSecurityPolicy',
+  'PodSecurityConfiguration',
+  'AdmissionConfiguration',
+];
+
+/** Why a document of this kind, which is not in the catalog, cannot be loaded. Undefined if it is no policy. */
+export function whyNotRun(group: string, kind: string): string | undefined {
+  if (NOT_POLICIES.includes(group)) return undefined;
+  const engine = KUBERNETES_POLICIES.includes(kind)
+    ? 'Kubernetes'
+    : ENGINES.find(([suffix]) => group === suffix || group.endsWith(`.${suffix}`))?.[1];
+  if (engine === undefined) return undefined;
+  const remedy = engine === 'Kubewarden' ? 'run its .wasm file as a Module' : 'rewrite it as one of our kinds';
+  return `kube-usher does not run the ${engine} kind ${kind}, so this would enforce nothing; ${remedy}, or take it out of the folder`;
+}

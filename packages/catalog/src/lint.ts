@@ -1,0 +1,51 @@
+import { problemAt, type Problem } from '@kube-usher/documents';
+import {
+  coversWrites,
+  rulesOf,
+  type Lint,
+  type Sample,
+  type Step,
+  type Validator,
+  type WebhookName,
+} from '@kube-usher/engine';
+import { resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
+import type { Compilation } from './compilation.ts';
+import { inOrder } from './problems.ts';
+
+const SCALABLE = ['Deployment', 'StatefulSet', 'ReplicaSet', 'ReplicationController'];
+
+/** Each kind's own lint, and what shows only across kinds. */
+export function lint(
+  compilation: Compilation,
+  webhooks: readonly WebhookName[],
+  samples: readonly Sample[],
+): Required<Lint> {
+  const all = webhooks.flatMap((webhook) => compilation.stepsOf(webhook));
+  const context = { steps: all.flatMap(({ steps }) => steps), samples };
+  const lints = all.flatMap(({ kind, steps }) => kind.lint?.(steps, compilation, context) ?? []);
+  const problems = [
+    ...compilation.warnings,
+    ...lints.flatMap((one) => one.problems),
+    ...uncoveredScales(context.steps),
+  ];
+  return { problems: inOrder(problems), notes: lints.flatMap(({ notes = [] }) => notes) };
+}
+
+/** `kubectl scale` and autoscalers write a subresource, which a rule for the workload does not cover. */
+function uncoveredScales(steps: readonly Step[]): Problem[] {
+  const onReplicas = steps.filter((step) =>
+    (step as Partial<Validator>).reads?.some(
+      ({ steps: [root, spec, field] }) => root === 'object' && spec === 'spec' && field === 'replicas',
+    ),
+  );
+  return onReplicas.flatMap(({ match, source }) => {
+    const open = WORKLOAD_KINDS.filter(
+      (workload) =>
+        SCALABLE.includes(workload.kind ?? '') &&
+        coversWrites(match.rules, workload) &&
+        !coversWrites(rulesOf(onReplicas), workload, 'scale'),
+    ).map((workload) => `${resourceOf(workload).resource}/scale`);
+    const message = `it reads spec.replicas, and ${open.join(', ')} is not covered, so kubectl scale gets past it; add that to its rules`;
+    return open.length === 0 ? [] : problemAt(source, [], message);
+  });
+}

@@ -1,0 +1,23 @@
+import type { Problem } from '@kube-usher/documents';
+import type { Awaitable, CompileContext, DigestLookup, LimitRangeLookup } from '@kube-usher/engine';
+
+/** The root namespace where no release says otherwise, as on a laptop. */
+export const DEFAULT_ROOT_NAMESPACE = 'kube-usher';
+
+export interface CompileOptions {
+  /** A document of ours may name this namespace or none. Either way it holds everywhere. */
+  readonly rootNamespace?: string | undefined;
+  /** The time in milliseconds since 1970. The default is the clock's. */
+  readonly now?: () => number;
+  /** Without it, no registry is asked. */
+  readonly digestOf?: DigestLookup | undefined;
+  /** Called if something needs LimitRanges. Without it, the configuration's own `LimitRange` documents stand in. */
+  readonly limitRanges?: (() => Awaitable<LimitRangeLookup>) | undefined;
+  /** The validator warns whoever applies a workload of what would become of its Pods. `usher` creates the Pod itself. */
+  readonly previewsPods?: boolean;
+  /** Hears of a mistake that does not keep the configuration from loading. */
+  readonly onProblem?: (problem: Problem) => void;
+  /** Hears why a workload's Pods could not be worked out. The text quotes no object. */
+  readonly onPreviewError?: (message: string) => void;
+  readonly onOutput?: CompileContext['onOutput'];
+}

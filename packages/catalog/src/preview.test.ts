@@ -1,0 +1,141 @@
+import { configurationFrom, toYaml } from '@kube-usher/documents';
+import { requestFor } from '@kube-usher/kubernetes';
+import { contextFor } from '@kube-usher/testing';
+import { compile } from './compile.ts';
+
+const document = (kind, name, spec) => ({ apiVersion: 'kube-usher.dev/v1', kind, metadata: { name }, spec });
+const needsTeam = document('Policy', 'team', { requiredLabels: ['team'] });
+const labeller = document('Sidecar', 'team', { default: true, template: 'metadata: {labels: {team: a}}' });
+const pod = { metadata: { labels: { app: 'a' } }, spec: { containers: [{ name: 'app', image: 'reg.test/app:1' }] } };
+const deployment = { apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'a' }, spec: { template: pod } };
+
+const inShop = { namespace: 'shop' };
+
+async function load(documents, { limitRangesOf, files = {} } = {}) {
+  const configuration = configurationFrom({ ...files, 'c.yaml': documents.map(toYaml).join('---\n') });
+  const errors = [];
+  const compiled = await compile(configuration, ['validator'], {
+    previewsPods: true,
+    limitRanges: limitRangesOf && (() => limitRangesOf),
+    digestOf: () => Promise.reject(new Error('a registry was asked')),
+    onPreviewError: (text) => errors.push(text),
+  });
+  cleanUps.push(compiled.close);
+  const engine = compiled.engines.validator;
+  const review = (object, fields?, labels?) =>
+    engine.review(requestFor(object, { ...inShop, ...fields }), contextFor({ metadata: { name: 'shop', labels } }));
+  return { engine, errors, review, warnings: async (...args) => (await review(...args)).warnings ?? [] };
+}
+
+const cleanUps = [];
+afterEach(() => cleanUps.splice(0).forEach((cleanUp) => cleanUp()));
+
+const warningsOf = async (documents, options?) => (await load(documents, options)).warnings(deployment);
+const resourcesOf = (rules) => rules.flatMap(({ resources }) => resources);
+const changed = (given, spec) => ({ ...given, spec: { ...given.spec, ...spec } });
+const MISSING = 'the label "team" is missing; add it to metadata.labels';
+
+test('a workload is allowed with the reason, through rules that fail open', async () => {
+  const { engine, review } = await load([needsTeam]);
+  expect(await review(deployment)).toMatchObject({
+    verdict: 'allowed',
+    reason: 'pods-refused',
+    warnings: [`its Pods would be refused: team [requiredLabels]: ${MISSING}`],
+  });
+  expect(resourcesOf(engine.rules)).toEqual(['pods', 'pods/ephemeralcontainers', 'pods/resize']);
+  expect(resourcesOf(engine.advisoryRules)).toHaveLength(7);
+});
+
+test('a Pod policy at Warn warns whoever applies the workload, with its guidance', async () => {
+  const { review } = await load([changed(needsTeam, { action: 'Warn', remedyUrl: 'https://wiki.test/teams' })]);
+  expect(await review(deployment)).toMatchObject({
+    verdict: 'allowed',
+    reason: 'pods-warned',
+    warnings: [
+      `its Pods would get a warning: Policy/team [requiredLabels]: ${MISSING}`,
+      'its Pods would get a warning: About Policy/team: See https://wiki.test/teams',
+    ],
+  });
+});
+
+test('a policy for both workloads and Pods warns once', async () => {
+  const rules = [
+    { operations: ['CREATE'], apiGroups: ['', 'apps'], apiVersions: ['v1'], resources: ['pods', 'deployments'] },
+  ];
+  expect(await warningsOf([changed(needsTeam, { action: 'Warn', match: { rules } })])).toEqual([
+    `Policy/team [requiredLabels]: ${MISSING}`,
+  ]);
+});
+
+test('whoever applies the workload hears that the exception for its Pods is about to expire', async () => {
+  const expires = new Date(Date.now() + 3_600_000).toISOString();
+  const exception = document('Exception', 'e', { policy: 'team', namespaces: ['shop'], reason: 'old', expires });
+  expect(await warningsOf([needsTeam, exception])).toEqual([expect.stringContaining('Exception/e expires at')]);
+});
+
+test("a Pod's review stays synchronous", async () => {
+  expect((await load([needsTeam])).review({ apiVersion: 'v1', kind: 'Pod', ...pod }).verdict).toBe('denied');
+});
+
+test('injection counts only in a namespace with the label', async () => {
+  const { warnings } = await load([needsTeam, labeller]);
+  expect(await warnings(deployment, {}, { 'sidecar-injection': 'enabled' })).toEqual([]);
+  expect(await warnings(deployment, {}, {})).toHaveLength(1);
+});
+
+test('an image that the defaulter would pin passes requireDigest, and no registry is asked', async () => {
+  const digests = document('Policy', 'digests', { images: { requireDigest: true } });
+  const pins = (registry) => document('Defaults', 'pin', { pinDigests: { registries: [registry] } });
+  expect(await warningsOf([digests, pins('reg.test')])).toEqual([]);
+  expect(await warningsOf([digests, pins('other.test')])).toEqual([expect.stringContaining('requireDigest')]);
+});
+
+test("a namespace's LimitRange fills the Pod first", async () => {
+  const limits = document('Policy', 'limits', {
+    validations: [{ expression: 'has(object.spec.containers[0].resources.limits)' }],
+  });
+  const limitRangesOf = () => [{ spec: { limits: [{ type: 'Container', default: { cpu: '1' } }] } }];
+  expect(await warningsOf([limits], { limitRangesOf })).toEqual([]);
+  expect(await warningsOf([limits])).toHaveLength(1);
+});
+
+test("an update that keeps the template, and a controller's own write, get no warning", async () => {
+  const { warnings } = await load([needsTeam]);
+  expect(await warnings(deployment, { operation: 'UPDATE', oldObject: deployment })).toEqual([]);
+  expect(await warnings({ ...deployment, metadata: { name: 'a', ownerReferences: [{ controller: true }] } })).toEqual(
+    [],
+  );
+});
+
+test('with nothing that could refuse a Pod or warn of it, workloads are not asked for', async () => {
+  const { engine } = await load([changed(needsTeam, { action: 'Audit' })]);
+  expect(resourcesOf(engine.advisoryRules)).not.toContain('deployments');
+});
+
+test.each([
+  document('Sidecar', 'bad', { templat: '' }),
+  document('Module', 'bad', { file: 'absent.mjs', mutating: true }),
+])("a mistake in another webhook's $kind costs only the warning", async (broken) => {
+  const { review, warnings, errors } = await load([needsTeam, broken]);
+  expect(errors).toEqual([expect.stringContaining(`${broken.kind}/bad`)]);
+  expect(await warnings(deployment)).toEqual([]);
+  expect(review({ apiVersion: 'v1', kind: 'Pod', ...pod }).verdict).toBe('denied');
+});
+
+describe('a mutating Module', () => {
+  const module = document('Module', 'm', { file: 'm.mjs', mutating: true });
+
+  test('has its say, as it will in the defaulter', async () => {
+    const code = `export default ({ object }) => ({ ...object, metadata: { ...object.metadata, labels: { team: 'a' } } });`;
+    expect(await warningsOf([needsTeam, module], { files: { 'm.mjs': code } })).toEqual([]);
+  });
+
+  test('that fails does not fail the request, and the user is told that the Pods went unjudged', async () => {
+    const { review, errors } = await load([needsTeam, module], { files: { 'm.mjs': 'export default () => null.a;' } });
+    expect(await review(deployment)).toMatchObject({
+      verdict: 'allowed',
+      warnings: [expect.stringMatching(/^its Pods could not be judged in advance: Module\/m failed/)],
+    });
+    expect(errors).toEqual([expect.stringContaining('Module/m failed')]);
+  });
+});

@@ -1,0 +1,45 @@
+import { DocumentError } from '@kube-usher/documents';
+import {
+  coversPodCreate,
+  createValidatingEngine,
+  rulesOf,
+  type PodPreview,
+  type ValidatingParts,
+  type Validator,
+} from '@kube-usher/engine';
+import type { Compilation } from './compilation.ts';
+import type { CompileOptions } from './options.ts';
+
+/**
+ * The validator's warning about a workload's Pods. Undefined if nothing could be said of them. A mistake in the other
+ * webhooks' documents costs the warning, and nothing else.
+ */
+export async function preparePreview(
+  compilation: Compilation,
+  parts: ValidatingParts,
+  { onPreviewError: onError = () => undefined }: CompileOptions,
+): Promise<PodPreview | undefined> {
+  try {
+    const injector = compilation.engineOf('sidecar-injector');
+    const isHeard = ({ canDeny, actions }: Validator): boolean => canDeny || actions.includes('Warn');
+    if (injector.steps.length === 0 && !coversPodCreate(rulesOf(parts.validators.filter(isHeard)))) return undefined;
+    const defaulter = compilation.engineOf('defaulter');
+    await compilation.startSteps();
+
+    // Only warnings need these, so enforcement does not wait for them.
+    Promise.resolve(compilation.loadLimitRanges()).catch((error: unknown) =>
+      onError(`warnings about workloads leave out LimitRanges: ${(error as Error).message}`),
+    );
+    const { createPodPreview } = await import('@kube-usher/simulation');
+    return createPodPreview({
+      ...compilation.settings,
+      engines: { 'sidecar-injector': injector, defaulter, validator: createValidatingEngine(parts) },
+      objects: compilation.configuration.documents.map(({ value }) => value),
+      onError,
+    });
+  } catch (error) {
+    if (!(error instanceof DocumentError)) throw error;
+    onError(`workloads get no warning about their Pods: ${error.message}`);
+    return undefined;
+  }
+}

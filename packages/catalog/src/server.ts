@@ -1,0 +1,43 @@
+// What the three servers have in common when they load a configuration.
+import type { KubernetesObject } from '@kube-usher/admission-types';
+import type { Configuration } from '@kube-usher/documents';
+import type { DigestLookup, Engines, WebhookName } from '@kube-usher/engine';
+import { compile } from './compile.ts';
+import { DEFAULT_ROOT_NAMESPACE } from './options.ts';
+
+export const ROOT_NAMESPACE_FLAG = {
+  'root-namespace': {
+    description: 'the one namespace that a document may name, and still hold everywhere',
+    default: DEFAULT_ROOT_NAMESPACE,
+  },
+} as const;
+
+/** The part of a server's `Services` that is used here. */
+export interface ServerServices {
+  readonly log: { warn(fields: object, message: string): void };
+  readonly cluster?: { watch(path: string): Promise<{ inNamespace(namespace: string): readonly KubernetesObject[] }> };
+  readonly flags: { readonly 'root-namespace'?: string };
+}
+
+/** One webhook's engine. Closing it stops all that was started for it. */
+export async function compileForServer<Name extends WebhookName>(
+  webhook: Name,
+  configuration: Configuration,
+  { log, cluster, flags }: ServerServices,
+  digestOf?: DigestLookup,
+): Promise<Engines[Name]> {
+  const compiled = await compile(configuration, [webhook], {
+    rootNamespace: flags['root-namespace'],
+    digestOf,
+    limitRanges:
+      cluster &&
+      (async () => {
+        const cache = await cluster.watch('/api/v1/limitranges');
+        return (namespace) => cache.inNamespace(namespace);
+      }),
+    previewsPods: true,
+    onProblem: ({ file, line, message }) => log.warn({ file, line }, message),
+    onPreviewError: (message) => log.warn({}, message),
+  });
+  return { ...compiled.engines[webhook], close: () => compiled.close() };
+}

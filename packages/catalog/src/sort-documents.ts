@@ -1,0 +1,89 @@
+// Says which kind each document of a configuration is, without loading any kind's code.
+import { getField, valueAt } from '@kube-usher/admission-types';
+import {
+  API_GROUP,
+  API_VERSION,
+  closeMatch,
+  problemAt,
+  suggest,
+  type Configuration,
+  type Problem,
+  type SourceDocument,
+} from '@kube-usher/documents';
+import { exceptionSchema } from '@kube-usher/engine';
+import { resourceOf } from '@kube-usher/kubernetes';
+import { ENTRIES } from './entries.ts';
+import { whyNotRun } from './foreign.ts';
+
+export interface SortedDocuments {
+  /** By `group/Kind`, the documents that we run. The others, such as Namespaces and params, are only looked up. */
+  readonly byKind: ReadonlyMap<string, readonly SourceDocument[]>;
+  /** Documents that look like policy, and that nothing would run. Every webhook refuses these. */
+  readonly problems: readonly Problem[];
+}
+
+const KNOWN: readonly KindName[] = [...ENTRIES, exceptionSchema];
+const OWN_KINDS = KNOWN.filter(({ group }) => group === API_GROUP).map(({ kind }) => kind);
+
+interface KindName {
+  readonly group: string;
+  readonly kind: string;
+}
+
+export function kindKey({ group, kind }: KindName): string {
+  return `${group}/${kind}`;
+}
+
+export function sortDocuments({ documents }: Configuration): SortedDocuments {
+  const params = new Set(documents.map(({ value }) => kindKey(kindNameOf(valueAt(value, ['spec', 'paramKind'])))));
+  const byKind = new Map<string, SourceDocument[]>();
+  const problems: Problem[] = [];
+  for (const document of documents) {
+    const found = identify(document, params);
+    if (!found) continue;
+    if ('message' in found) {
+      problems.push(found);
+      continue;
+    }
+    const ofKind = byKind.get(kindKey(found)) ?? [];
+    byKind.set(kindKey(found), ofKind);
+    ofKind.push(document);
+  }
+  return { byKind, problems };
+}
+
+function kindNameOf(value: unknown): KindName {
+  const [apiVersion, kind] = [getField(value, 'apiVersion'), getField(value, 'kind')];
+  if (typeof apiVersion !== 'string' || typeof kind !== 'string') return { group: '', kind: '' };
+  return { group: apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/'))), kind };
+}
+
+/** `params` are the kinds that some policy takes its parameters from. */
+function identify(document: SourceDocument, params: ReadonlySet<string>): KindName | Problem | undefined {
+  const apiVersion = getField(document.value, 'apiVersion') as string;
+  const { group, kind } = kindNameOf(document.value);
+
+  // A slip in our own group's name would otherwise pass for another group, and the document would do nothing.
+  if (/^kube.?usher\b/i.test(apiVersion) || (OWN_KINDS.includes(kind) && group === '')) {
+    if (apiVersion !== API_VERSION) return problemAt(document, ['apiVersion'], `must be ${API_VERSION}`);
+    return OWN_KINDS.includes(kind)
+      ? { group, kind }
+      : problemAt(document, ['kind'], `unknown kind; ${suggest(kind, OWN_KINDS)}`);
+  }
+
+  const exact = KNOWN.find((known) => known.group === group && known.kind === kind);
+  // A constraint of Gatekeeper's can be the params of a ValidatingAdmissionPolicy.
+  if (exact || params.has(kindKey({ group, kind }))) return exact;
+  const why = whyNotRun(group, kind);
+  if (why !== undefined) return problemAt(document, ['kind'], why);
+
+  // Others' kinds are known by name too, so that a slip in their apiVersion or spelling is an error and not silence.
+  const others = KNOWN.filter((known) => known.group !== API_GROUP);
+  const misspelt = closeMatch(
+    kind,
+    others.flatMap((known) => (known.group === group ? known.kind : [])),
+  );
+  const named = others.find((known) => known.kind === kind);
+  if (named || misspelt === undefined || resourceOf({ apiVersion, kind }).namespaced !== undefined) return named;
+  return problemAt(document, ['kind'], `unknown kind; did you mean "${misspelt}"?`);
+}

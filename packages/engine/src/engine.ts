@@ -1,0 +1,47 @@
+import type {
+  AdmissionRequest,
+  Allowed,
+  Denied,
+  KubernetesObject,
+  Outcome,
+  Patched,
+  ReviewContext,
+} from '@kube-usher/admission-types';
+import type { Rule } from '@kube-usher/rule-matching';
+import type { Awaitable } from './awaitable.ts';
+import type { Lookups } from './lookups.ts';
+
+/** One line of an engine's reasoning. */
+export interface Explanation {
+  /** `Kind/name`. */
+  readonly document: string;
+  /** `field` gives the path of a field that the document set, and `parameter` a value and its source. */
+  readonly type: 'matched' | 'skipped' | 'parameter' | 'field';
+  readonly detail: string;
+}
+
+export interface EngineContext extends ReviewContext {
+  /** Hears why each document did or did not apply. Servers leave it out, and pay nothing for it. */
+  readonly explain?: ((explanation: Explanation) => void) | undefined;
+  /** The call came through the webhook entry that has only `advisoryRules`. Another one sends what `rules` covers. */
+  readonly isAdvisory?: boolean;
+  /** Look-ups that replace the engine's own for this review, as when a mutation is only being worked out. */
+  readonly lookups?: Partial<Lookups> | undefined;
+}
+
+/** A mutating engine's outcome. With a patch comes the object that it gives. */
+export type Mutation = (Allowed | Denied | (Patched & { readonly object: KubernetesObject })) & {
+  /** An image was left unpinned only because there was no way to ask its registry. */
+  readonly lacksDigests?: boolean;
+};
+
+/** What a webhook runs. The servers and the command-line tool run the same ones. */
+export interface Engine<Result extends Outcome = Outcome> {
+  /** The requests that it must see. */
+  readonly rules: readonly Rule[];
+  /** Requests that it can only warn of or audit, and that may therefore go unseen in an outage. */
+  readonly advisoryRules?: readonly Rule[];
+  review(request: AdmissionRequest, context: EngineContext): Awaitable<Result>;
+  /** Frees what it holds, once another engine has taken its place and its reviews are answered. */
+  close?(): void;
+}

@@ -1,0 +1,25 @@
+import { errorAt, suggest, type Resource } from '@kube-usher/documents';
+import type { Check, Step, Validator } from '../step.ts';
+import { MATCH_CHECK } from '../validating/judge.ts';
+import type { ExceptionSpec } from './schema.ts';
+
+/** The checks that the exception names, by their own names. Undefined for all. */
+export function checksNamed(
+  { spec, source }: Resource<ExceptionSpec>,
+  targets: readonly Step[],
+): Set<string> | undefined {
+  const checks = checksOf(targets);
+  const named = spec.checks?.flatMap((name, index) => {
+    const meant = checks.filter((check) => check.name === name || check.aliases?.includes(name));
+    if (meant.length > 0) return meant.map((check) => check.name);
+    const known = new Set(checks.flatMap((check) => [check.name, ...(check.aliases ?? [])]));
+    const hint = known.size > 1 ? suggest(name, [...known]) : 'remove checks, to excuse it whole';
+    throw errorAt(source, ['spec', 'checks', index], `${spec.policy} has no such check; ${hint}`);
+  });
+  return named && new Set(named);
+}
+
+/** Every validator can fail to match, so each has that check too. A mutator has none. */
+export function checksOf(steps: readonly Step[]): Check[] {
+  return steps.flatMap((step) => ('checks' in step ? [{ name: MATCH_CHECK }, ...(step as Validator).checks] : []));
+}

@@ -1,0 +1,102 @@
+import { isNamespaceRequest, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import type { Resource, SourceDocument } from '@kube-usher/documents';
+import { compileStepMatch, mismatchOf } from '../matching.ts';
+import { EVERY_REQUEST } from '../rules.ts';
+import type { CompareWithSidecar, SidecarFinder } from '../sidecar-comparison.ts';
+import type { Step } from '../step.ts';
+import { checksNamed } from './checks.ts';
+import { refuseIfIdle } from './idle.ts';
+import type { ExceptionSpec } from './schema.ts';
+
+export interface ExceptionSummary {
+  readonly name: string;
+  /** As the document gives it. */
+  readonly policy: string;
+  readonly reason: string;
+  /** The first instant at which it excuses nothing. */
+  readonly expires?: Date | undefined;
+  readonly source: SourceDocument;
+}
+
+export interface Exception extends ExceptionSummary {
+  /** `Kind/name`. */
+  readonly id: string;
+  /** The steps that it names. */
+  readonly targets: readonly Step[];
+  /** Undefined for all of them. */
+  readonly checks: ReadonlySet<string> | undefined;
+  readonly containers: readonly string[] | undefined;
+  readonly sidecar: CompareWithSidecar | undefined;
+  /** Why it does not hold for a request, whatever the finding. Its expiry is not considered. */
+  whyNotFor(request: AdmissionRequest, namespace: KubernetesObject | undefined): string | undefined;
+}
+
+/** Throws `DocumentError`, also for an exception that could never apply to `targets`. */
+export function compileException(
+  document: Resource<ExceptionSpec>,
+  targets: readonly Step[],
+  findSidecar: SidecarFinder,
+): Exception {
+  const { id, name, spec, source } = document;
+  const checks = checksNamed(document, targets);
+  const match = compileStepMatch(source, spec.match, spec.match?.rules ?? [EVERY_REQUEST]);
+  refuseIfIdle(document, targets, checks);
+  const sidecar = spec.sidecar === undefined ? undefined : findSidecar(spec.sidecar, source, ['spec', 'sidecar']);
+  const whyOtherNamespace = compileNamespaces(spec);
+  return {
+    id,
+    name,
+    source,
+    targets,
+    checks,
+    sidecar,
+    policy: spec.policy,
+    reason: spec.reason,
+    containers: spec.containers,
+    expires: spec.expires === undefined ? undefined : new Date(spec.expires),
+    // A condition that cannot be evaluated is a mismatch too, and so excuses nothing.
+    whyNotFor: (request, namespace) => whyOtherNamespace(request) ?? mismatchOf(match, request, namespace)?.why,
+  };
+}
+
+function compileNamespaces({ namespaces, sidecar }: ExceptionSpec): (request: AdmissionRequest) => string | undefined {
+  if (namespaces) {
+    const patterns = namespaces.map((pattern) => pattern.split('*'));
+    return ({ namespace }) =>
+      namespace && patterns.some((parts) => matchesPattern(parts, namespace))
+        ? undefined
+        : 'it is for other namespaces';
+  }
+  if (sidecar !== undefined) return () => undefined;
+  // A namespaceSelector alone would match every cluster-scoped object, and a Namespace by labels of its author's choice.
+  return (request) =>
+    request.namespace && !isNamespaceRequest(request) ? undefined : 'it is for objects inside namespaces';
+}
+
+/** `parts` are the texts between a pattern's stars. Taking the first place at which each fits needs no backtracking. */
+function matchesPattern(parts: readonly string[], name: string): boolean {
+  const [first = '', ...rest] = parts;
+  const last = rest.pop();
+  if (last === undefined) return name === first;
+  if (!name.startsWith(first)) return false;
+  let at = first.length;
+  for (const part of rest) {
+    at = name.indexOf(part, at);
+    if (at === -1) return false;
+    at += part.length;
+  }
+  return name.length - last.length >= at && name.endsWith(last);
+}
+
+export function summaryOf({ name, policy, reason, expires, source }: Exception): ExceptionSummary {
+  return { name, policy, reason, expires, source };
+}
+
+/** Gives the exceptions that name a step. */
+export function groupExceptions(exceptions: readonly Exception[]): (step: Step) => readonly Exception[] {
+  const byStep = new Map<Step, Exception[]>();
+  for (const exception of exceptions) {
+    for (const step of exception.targets) byStep.set(step, [...(byStep.get(step) ?? []), exception]);
+  }
+  return (step) => byStep.get(step) ?? [];
+}

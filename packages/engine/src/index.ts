@@ -1,0 +1,29 @@
+export * from './awaitable.ts';
+export type * from './engine.ts';
+export { compileException, summaryOf, type Exception, type ExceptionSummary } from './exceptions/exception.ts';
+export { formatTime } from './exceptions/excuse.ts';
+export { exceptionSchema, type ExceptionSpec } from './exceptions/schema.ts';
+export * from './fields.ts';
+export type * from './kind.ts';
+export type * from './lookups.ts';
+export * from './matching.ts';
+export { createMutatingEngine, type MutatingEngine } from './mutating/engine.ts';
+export * from './mutating/notices.ts';
+export * from './mutating/shadow.ts';
+export { distinctEvents, listSome, Report } from './report.ts';
+export * from './rules.ts';
+export type * from './settings.ts';
+export type * from './sidecar-comparison.ts';
+export * from './step-context.ts';
+export * from './step.ts';
+export {
+  createValidatingEngine,
+  type PodPreview,
+  type PreviewWarnings,
+  type ValidatingEngine,
+  type ValidatingParts,
+} from './validating/engine.ts';
+export type { UsedException, Validation, Violation } from './validating/result.ts';
+export * from './validating/subject.ts';
+export { readAlikeInEveryVersion, versionsNamed } from './versions.ts';
+export * from './webhooks.ts';

@@ -1,0 +1,74 @@
+import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
+import { compileCondition, type ReadPath } from '@kube-usher/cel';
+import { errorAt, type SourceDocument } from '@kube-usher/documents';
+import {
+  compileMatch,
+  indexMatches,
+  MatchConditionError,
+  type Match,
+  type Matcher,
+  type Miss,
+  type Rule,
+} from '@kube-usher/rule-matching';
+import type { Explanation } from './engine.ts';
+import type { StepContext } from './step-context.ts';
+
+export interface StepMatch {
+  /** What the webhook registers and the index files it under. It may cover more than `matcher` does. */
+  readonly match: Match;
+  /** Steps are matched through `mismatchOf`, which calls this. */
+  readonly matcher: Matcher;
+  /** What its `matchConditions` read. */
+  readonly conditionReads?: readonly ReadPath[];
+}
+
+/** Why a step does not apply. `error` means that no condition was false, and one could not be evaluated. */
+export type Mismatch = Miss | { readonly by: 'error'; readonly why: string };
+
+/** Compiles a document's `spec.match`, with these rules. A mistake in a condition is a `DocumentError` with its line. */
+export function compileStepMatch(
+  source: SourceDocument,
+  spec: Partial<Match> | undefined,
+  rules: readonly Rule[],
+): StepMatch {
+  const match = { ...spec, rules };
+  const conditionReads: ReadPath[] = [];
+  const matcher = compileMatch(match, {
+    compileCondition(expression, index) {
+      try {
+        const condition = compileCondition(expression);
+        conditionReads.push(...condition.paths);
+        return condition;
+      } catch (error) {
+        throw errorAt(source, ['spec', 'match', 'matchConditions', index, 'expression'], (error as Error).message);
+      }
+    },
+  });
+  return { match, matcher, conditionReads };
+}
+
+/** Undefined when the step applies to the request. */
+export function mismatchOf(
+  step: StepMatch,
+  request: AdmissionRequest,
+  namespace: KubernetesObject | undefined,
+): Mismatch | undefined {
+  try {
+    return step.matcher(request, namespace);
+  } catch (error) {
+    if (error instanceof MatchConditionError) return { by: 'error', why: error.message };
+    throw error;
+  }
+}
+
+export function explainMatch(document: string, whySkipped: string | undefined): Explanation {
+  return { document, type: whySkipped === undefined ? 'matched' : 'skipped', detail: whySkipped ?? 'its match holds' };
+}
+
+/** The steps that may match a request, in their given order. Under `explain` all of them, so that each can say why not. */
+export type StepIndex<T> = (request: AdmissionRequest, context: StepContext) => readonly T[];
+
+export function indexSteps<T extends StepMatch>(steps: readonly T[]): StepIndex<T> {
+  const find = indexMatches(steps, ({ match }) => match);
+  return (request, { namespace, report }) => (report.explain ? steps : find(request, namespace));
+}

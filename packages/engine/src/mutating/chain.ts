@@ -1,0 +1,92 @@
+// Runs the mutators that stand alone, each on what the one before it left.
+import { isEqual, type AdmissionRequest, type Denied } from '@kube-usher/admission-types';
+import { allOf, andThen, type Awaitable } from '../awaitable.ts';
+import { groupExceptions } from '../exceptions/exception.ts';
+import { excuseMutator } from '../exceptions/excuse.ts';
+import { explainMatch, indexSteps, mismatchOf } from '../matching.ts';
+import { Report } from '../report.ts';
+import type { EngineSettings } from '../settings.ts';
+import type { StepContext } from '../step-context.ts';
+import { isDenied, type Mutated, type Mutator } from '../step.ts';
+import { noticeOfMismatch, reportNotices } from './notices.ts';
+import { changedFields, reportShadow, type ShadowResult } from './shadow.ts';
+
+/** Undefined when no mutator changed the object. */
+export type ChainResult = Mutated | Denied | undefined;
+export type Chain = (request: AdmissionRequest, context: StepContext) => Awaitable<ChainResult>;
+
+export function createChain(mutators: readonly Mutator[], { exceptions = [], now }: EngineSettings): Chain {
+  const candidatesFor = indexSteps(mutators);
+  const exceptionsOf = groupExceptions(exceptions);
+  const positions = new Map(mutators.map((mutator, position) => [mutator, position]));
+
+  return (given, context) => {
+    const { report, namespace } = context;
+    const shadows: Promise<void>[] = [];
+
+    // The candidates are found anew after each mutator, since a label that it set may select a later one.
+    const runFrom = (start: number, request: AdmissionRequest, last: Mutated | undefined): Awaitable<ChainResult> => {
+      for (const mutator of candidatesFor(request, context)) {
+        const position = positions.get(mutator) ?? -1;
+        if (position < start) continue;
+        const mismatch = mismatchOf(mutator, request, namespace);
+        report.explain?.(explainMatch(mutator.id, mismatch?.why));
+        const notice = mismatch && noticeOfMismatch(mutator, mismatch);
+        if (mismatch && !notice) continue;
+        if (excuseMutator(mutator, request, { context, exceptions: exceptionsOf(mutator), now: now() })) continue;
+
+        if (mutator.isShadow) {
+          if (!notice) shadows.push(runInShadow(mutator, request, context));
+          else if (notice.denies) reportShadow(mutator.id, { would: 'deny', why: notice.message }, report);
+        } else if (notice) {
+          const denial = reportNotices([notice], report);
+          if (denial) return denial;
+        } else {
+          return andThen(apply(mutator, request, context), (result) => {
+            if (result && isDenied(result)) return result;
+            return runFrom(position + 1, result ? withObject(request, result.object) : request, result ?? last);
+          });
+        }
+      }
+      return last;
+    };
+
+    // Shadows run beside the later mutators, so that a slow one takes none of their time.
+    return andThen(runFrom(0, given, undefined), (result) => andThen(allOf(shadows), () => result));
+  };
+}
+
+function apply(mutator: Mutator, request: AdmissionRequest, context: StepContext): Awaitable<ChainResult> {
+  const { id } = mutator;
+  const { report } = context;
+  return andThen(mutator.mutate(request, context), (result) => {
+    if (isDenied(result)) {
+      report.count(id, 'denied');
+      return { ...result, message: `${id}: ${result.message}` };
+    }
+    if (isEqual(result.object, request.object)) return undefined;
+    report.countChange(id, 'applied');
+    for (const detail of report.explain ? changedFields(request.object ?? {}, result.object ?? {}) : []) {
+      report.explain?.({ document: id, type: 'field', detail });
+    }
+    return result;
+  });
+}
+
+/** The mutator sees a dry run, and its warnings go nowhere. Whatever it does, this does not fail the review. */
+async function runInShadow(mutator: Mutator, request: AdmissionRequest, context: StepContext): Promise<void> {
+  let outcome: ShadowResult;
+  try {
+    const result = await mutator.mutate({ ...request, dryRun: true }, context.withReport(new Report()));
+    outcome = isDenied(result)
+      ? { would: 'deny', why: result.message }
+      : { would: 'change', paths: changedFields(request.object ?? {}, result.object ?? {}) };
+  } catch (error) {
+    outcome = { would: 'fail', why: (error as Error).message };
+  }
+  reportShadow(mutator.id, outcome, context.report);
+}
+
+export function withObject(request: AdmissionRequest, object: Mutated['object']): AdmissionRequest {
+  return object === request.object ? request : ({ ...request, object } as AdmissionRequest);
+}

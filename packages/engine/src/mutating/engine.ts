@@ -1,0 +1,98 @@
+import { allow, type AdmissionRequest, type Denied } from '@kube-usher/admission-types';
+import { isMirrorPod, isPodRequest } from '@kube-usher/kubernetes';
+import { createPatch } from '@kube-usher/patch-builder';
+import type { Rule } from '@kube-usher/rule-matching';
+import { andThen, type Awaitable } from '../awaitable.ts';
+import type { Engine, Mutation } from '../engine.ts';
+import type { Exception } from '../exceptions/exception.ts';
+import { explainMatch } from '../matching.ts';
+import type { Report } from '../report.ts';
+import { distinctRules, rulesOf } from '../rules.ts';
+import type { EngineSettings } from '../settings.ts';
+import { StepContext } from '../step-context.ts';
+import { isDenied, type Mutated, type MutatingStep, type Mutator, type MutatorFamily, type Step } from '../step.ts';
+import { createChain, withObject } from './chain.ts';
+
+export interface MutatingEngine extends Engine<Mutation> {
+  readonly advisoryRules: readonly Rule[];
+  readonly families: readonly MutatorFamily[];
+  /** The families' members, and then the mutators that stand alone. */
+  readonly steps: readonly MutatingStep[];
+  readonly exceptions: readonly Exception[];
+}
+
+export interface MutatingParts extends EngineSettings {
+  readonly families: readonly MutatorFamily[];
+  readonly mutators?: readonly Mutator[];
+}
+
+/**
+ * The families run first, and then each other mutator in order. If those changed anything the families run once more,
+ * so that a container which a Module adds gets its defaults too. The patch is made once, at the end.
+ */
+export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
+  const { families, mutators = [], exceptions = [], lookups } = parts;
+  const steps = [...families.flatMap(({ members }) => members), ...mutators];
+  const registered = [...families.flatMap(({ members, rules }) => (rules ? [] : members)), ...mutators];
+  const chain = mutators.length > 0 ? createChain(mutators, parts) : undefined;
+
+  function settle(request: AdmissionRequest, context: StepContext): Awaitable<Mutated | Denied> {
+    let result: Awaitable<Mutated | Denied> = { object: request.object, reason: 'no-match' };
+    for (const family of families) {
+      result = andThen<Mutated | Denied, Mutated | Denied>(result, (last) =>
+        isDenied(last) ? last : family.mutate(withObject(request, last.object), context),
+      );
+    }
+    return result;
+  }
+
+  function mutate(request: AdmissionRequest, context: StepContext): Awaitable<Mutated | Denied> {
+    if (!chain) return settle(request, context);
+    return andThen(settle(request, context), (first) => {
+      if (isDenied(first)) return first;
+      return andThen(chain(withObject(request, first.object), context), (changed) => {
+        if (!changed || isDenied(changed)) return changed ?? first;
+        const again = context.report.forSecondPass();
+        return andThen(settle(withObject(request, changed.object), context.withReport(again)), (last) => {
+          context.report.absorb(again);
+          return isDenied(last) ? last : { object: last.object, reason: changed.reason };
+        });
+      });
+    });
+  }
+
+  return {
+    rules: distinctRules([
+      ...families.flatMap(({ rules }) => rules ?? []),
+      ...rulesOf(registered.filter(({ isShadow }) => !isShadow)),
+    ]),
+    advisoryRules: rulesOf(registered.filter(({ isShadow }) => isShadow)),
+    families,
+    steps,
+    exceptions,
+    review(request, outer) {
+      const context = new StepContext(outer, lookups);
+      if (isPodRequest(request) && request.object && isMirrorPod(request.object)) {
+        return leaveMirrorPod(steps, context.report);
+      }
+      return andThen(mutate(request, context), (result) => outcomeOf(request, result, context.report));
+    },
+  };
+}
+
+/** The kubelet deletes a mirror Pod whose spec differs from its file. */
+function leaveMirrorPod(steps: readonly Step[], report: Report): Mutation {
+  for (const { id } of steps) report.explain?.(explainMatch(id, 'a mirror Pod must stay as its file has it'));
+  return allow({ reason: 'mirror-pod', events: [], auditAnnotations: { skipped: 'mirror-pod' } });
+}
+
+function outcomeOf(request: AdmissionRequest, result: Mutated | Denied, report: Report): Mutation {
+  const { warnings, auditAnnotations, events } = report;
+  if (isDenied(result)) return { ...result, warnings, auditAnnotations, events: report.eventsWithoutChanges() };
+  const { object, reason } = result;
+  const lacksDigests = report.lacksDigests || undefined;
+  const patch = object && object !== request.object ? createPatch(request.object ?? {}, object) : [];
+  return object && patch.length > 0
+    ? { verdict: 'patched', patch, object, reason, warnings, auditAnnotations, events, lacksDigests }
+    : { verdict: 'allowed', reason, warnings, auditAnnotations, events, lacksDigests };
+}

@@ -1,0 +1,10 @@
+import type { Exception } from './exceptions/exception.ts';
+import type { Lookups } from './lookups.ts';
+
+/** What both sorts of engine are made with, beside their steps. */
+export interface EngineSettings {
+  readonly exceptions?: readonly Exception[];
+  readonly lookups: Lookups;
+  /** The time in milliseconds since 1970, by which exceptions expire. */
+  readonly now: () => number;
+}

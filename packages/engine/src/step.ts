@@ -1,0 +1,121 @@
+// A kind compiles a document to steps. A step validates or mutates, and the engine does all that is the same for all.
+import type { AdmissionRequest, Denied, KubernetesObject } from '@kube-usher/admission-types';
+import type { ReadPath } from '@kube-usher/cel';
+import type { DocumentInfo, Path } from '@kube-usher/documents';
+import type { Rule } from '@kube-usher/rule-matching';
+import type { Awaitable } from './awaitable.ts';
+import type { Action, Guidance } from './fields.ts';
+import type { Lookup } from './lookups.ts';
+import type { StepMatch } from './matching.ts';
+import type { CompareWithSidecar } from './sidecar-comparison.ts';
+import type { StepContext } from './step-context.ts';
+import type { Subject, UpdateSubject } from './validating/subject.ts';
+
+export interface Step extends DocumentInfo, StepMatch {
+  /** The objects that it reads through `context.lookups`. They are listed before its first review. */
+  readonly lookups?: readonly Lookup[];
+  /** Starts what it needs to run, once every document has compiled. Rejects with `DocumentError`. */
+  start?(): Promise<void>;
+  /** Frees what `start` took. It is called even if that failed, or never ran. */
+  close?(): void;
+}
+
+export interface Validator extends Step {
+  /** Usually one. A binding of Kubernetes' own can both warn and audit. */
+  readonly actions: readonly Action[];
+  /** Whether `actions` has `Deny`, or a finding can have `alwaysDenies`. */
+  readonly canDeny: boolean;
+  /** Tells it from the other steps of its document, as `binding b` does. */
+  readonly variant?: string;
+  readonly guidance?: Guidance | undefined;
+  /** What an exception can name. None, if its findings have no `check`. */
+  readonly checks: readonly Check[];
+  /** What it reads of the request, as far as that is known. */
+  readonly reads?: readonly ReadPath[];
+  /** Whether it can judge the request in a version that its rules do not name. Without it, it cannot. */
+  suitsAnyVersion?(request: AdmissionRequest): boolean;
+  /** Judges a request that matches. It stops at `context.maxFindings`, and says so in a finding. */
+  validate(subject: Subject, context: StepContext): Awaitable<readonly Finding[]>;
+  /**
+   * Drops those findings of an UPDATE that the old object had too. The engine asks only if the old object matched.
+   * Without it, an update answers for everything.
+   */
+  withoutOld?(
+    findings: readonly Finding[],
+    subject: UpdateSubject,
+    context: StepContext,
+  ): Awaitable<readonly Finding[]>;
+  /** For `explain`: why it judges nothing, although its match holds. */
+  whySkipped?(subject: Subject): string | undefined;
+}
+
+export interface Check {
+  readonly name: string;
+  /** Other names by which an exception can mean it, such as that of the field which holds it. */
+  readonly aliases?: readonly string[];
+  /** Its findings can name a container or a volume, so an exception for a container or a sidecar can cover them. */
+  readonly namesContainers?: boolean;
+  /** The kind has such a check, and this document does not turn it on. */
+  readonly isOff?: boolean;
+}
+
+export interface Finding {
+  /** Absent where the document has only one thing to say. */
+  readonly check?: string;
+  /** What is wrong, and the remedy. */
+  readonly message: string;
+  /** The field, from the root of the object. It may be one that is missing. */
+  readonly path?: Path;
+  readonly container?: string | undefined;
+  readonly volume?: string | undefined;
+  /** The check could not be evaluated. */
+  readonly isError?: boolean;
+  /**
+   * The fault is the step's own, and not the request's. Where nothing else denies the request, the engine throws this,
+   * so that the webhook's `failurePolicy` decides. Its message names the document.
+   */
+  readonly failure?: Error;
+  /** The HTTP status of a denial, where it is not 403. */
+  readonly code?: number | undefined;
+  /** It denies whatever the step's actions, as Kubernetes does when a binding's params are missing. */
+  readonly alwaysDenies?: boolean | undefined;
+}
+
+export const NO_FINDINGS: readonly Finding[] = [];
+
+/** A document that changes objects, alone or as a member of a family. */
+export interface MutatingStep extends Step {
+  /** Its change is worked out and reported, and not applied. */
+  readonly isShadow: boolean;
+  /** For lint: the fields of a Pod that it can set, as `explain` gives them, with `[*]` for any entry. */
+  podFields?(): readonly string[];
+}
+
+/** The object as it should be, which may be the request's own. `reason` becomes a metric's label. */
+export interface Mutated {
+  readonly object: KubernetesObject | null | undefined;
+  readonly reason: string;
+}
+
+/** A step that mutates alone. The engine matches it, runs it in order of name, and counts what it does. */
+export interface Mutator extends MutatingStep {
+  /** Leaves the request as it is. The engine puts the document's name before a denial's message. */
+  mutate(request: AdmissionRequest, context: StepContext): Awaitable<Mutated | Denied>;
+}
+
+/**
+ * Documents that settle together, as all Sidecars do, and that are therefore one mutator. It gets every request, and
+ * asks the engine's `mismatchOf` about each member. Running it on its own result must change nothing.
+ */
+export interface MutatorFamily {
+  readonly members: readonly MutatingStep[];
+  /** The requests that it must see, where those are not just its members'. */
+  readonly rules?: readonly Rule[];
+  mutate(request: AdmissionRequest, context: StepContext): Awaitable<Mutated | Denied>;
+  /** Only the family of Sidecars has this. It gives undefined for a name that is not a member's. */
+  comparerFor?(sidecar: string): CompareWithSidecar | undefined;
+}
+
+export function isDenied(result: Mutated | Denied): result is Denied {
+  return 'verdict' in result;
+}

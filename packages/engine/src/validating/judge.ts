@@ -1,0 +1,70 @@
+import type { AdmissionRequest } from '@kube-usher/admission-types';
+import { andThen, type Awaitable } from '../awaitable.ts';
+import type { Explanation } from '../engine.ts';
+import { explainMatch, type Mismatch } from '../matching.ts';
+import type { StepContext } from '../step-context.ts';
+import { NO_FINDINGS, type Finding, type Validator } from '../step.ts';
+import { mismatchInAnyVersion, versionMessage } from '../versions.ts';
+import { isUpdate, type Subject, type UpdateSubject } from './subject.ts';
+
+/** The check under which a failure to match is reported. */
+export const MATCH_CHECK = 'match';
+
+/** What one validator holds against a request, before exceptions. */
+export function judge(
+  validator: Validator,
+  subject: Subject,
+  context: StepContext,
+  isAdvisory: boolean,
+): Awaitable<readonly Finding[]> {
+  const mismatch = mismatchInAnyVersion(validator, subject.request, subject.namespace);
+  const { explain } = context.report;
+  if (!mismatch) {
+    explain?.(explanationOf(validator, validator.whySkipped?.(subject)));
+    return newFindings(validator, subject, context);
+  }
+
+  // The enforcing entry gets a call of its own, which the API server converts.
+  const comesConverted = isAdvisory && validator.canDeny;
+  if (mismatch.by !== 'error' && (mismatch.by !== 'version' || comesConverted)) {
+    explain?.(explanationOf(validator, mismatch.why));
+    return NO_FINDINGS;
+  }
+
+  const message = mismatch.by === 'error' ? mismatch.why : versionMessage(validator.match.rules, subject.request);
+  explain?.({ document: validator.id, type: 'matched', detail: message });
+  const errors = [{ check: MATCH_CHECK, message, isError: true }];
+  if (!isUpdate(subject) || oldMismatchOf(validator, subject)?.by !== 'error') return errors;
+  // The old object broke a condition too. An update that would pass whether or not it matched is let through.
+  return andThen(newFindings(validator, subject, context), (findings) => (findings.length === 0 ? findings : errors));
+}
+
+function explanationOf({ id, variant }: Validator, whySkipped: string | undefined): Explanation {
+  const explanation = explainMatch(id, whySkipped);
+  return variant === undefined ? explanation : { ...explanation, detail: `${explanation.detail} (${variant})` };
+}
+
+function newFindings(validator: Validator, subject: Subject, context: StepContext): Awaitable<readonly Finding[]> {
+  const result = validator.validate(subject, context);
+  if (result === NO_FINDINGS) return result;
+  return andThen(result, (findings) => {
+    if (findings.length === 0) return NO_FINDINGS;
+    const left =
+      validator.withoutOld && isUpdate(subject) && matchedBefore(validator, subject)
+        ? validator.withoutOld(findings, subject, context)
+        : findings;
+    context.findings += findings.length;
+    return left;
+  });
+}
+
+/** An object that the validator did not select had no violation of it, so it has nothing to be forgiven. */
+function matchedBefore(validator: Validator, subject: UpdateSubject): boolean {
+  const mismatch = oldMismatchOf(validator, subject);
+  return !mismatch || mismatch.by === 'error';
+}
+
+/** How the validator would have matched an update that changed nothing. */
+function oldMismatchOf(validator: Validator, { request, namespace }: UpdateSubject): Mismatch | undefined {
+  return mismatchInAnyVersion(validator, { ...request, object: request.oldObject } as AdmissionRequest, namespace);
+}

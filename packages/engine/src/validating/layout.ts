@@ -1,0 +1,48 @@
+// How findings read in a denial, in warnings and in the audit log.
+import { abridge } from '@kube-usher/admission-types';
+import { formatTime } from '../exceptions/excuse.ts';
+import { describeGuidance } from '../fields.ts';
+import type { JudgedFinding } from './result.ts';
+
+/** Some hundreds of lines, and modest for a controller that copies a denial into its status. */
+const MAX_LIST_LENGTH = 64 * 1024;
+/** Above Kubernetes' 5 KiB for a `messageExpression`. */
+const MAX_LINE_LENGTH = 6 * 1024;
+
+/** One finding alone, or a count and a list. Each document's guidance follows once. */
+export function denialOf(findings: readonly JudgedFinding[]): string {
+  const lines = linesOf(findings);
+  const list = lines.length === 1 ? lines.join() : [`${findings.length} problems:`, ...lines].join('\n- ');
+  return [list, ...guidanceLinesOf(findings.slice(0, lines.length))].join('\n');
+}
+
+export function warningsOf(findings: readonly JudgedFinding[]): string[] {
+  const lines = linesOf(findings);
+  return [...lines, ...guidanceLinesOf(findings.slice(0, lines.length))];
+}
+
+/** A line for each finding, for as many as there is room. */
+export function linesOf(findings: readonly JudgedFinding[]): string[] {
+  const lines: string[] = [];
+  let length = 0;
+  for (const finding of findings) {
+    const line = lineOf(finding);
+    length += line.length;
+    if (length > MAX_LIST_LENGTH) return [...lines, `and ${findings.length - lines.length} more`];
+    lines.push(line);
+  }
+  return lines;
+}
+
+function lineOf({ validator: { id, variant }, finding, expired }: JudgedFinding): string {
+  const { check, isError, failure, message } = finding;
+  const title = [id, variant && `(${variant})`, check && `[${check}]`, isError && 'could not be evaluated'];
+  const text = failure ? failure.message : `${title.filter(Boolean).join(' ')}: ${message}`;
+  const expiry = expired?.expires ? ` (${expired.id} expired at ${formatTime(expired.expires)})` : '';
+  return abridge(text + expiry, MAX_LINE_LENGTH);
+}
+
+function guidanceLinesOf(findings: readonly JudgedFinding[]): string[] {
+  const byDocument = new Map(findings.map(({ validator }) => [validator.id, validator.guidance]));
+  return [...byDocument].flatMap(([id, guidance]) => (guidance ? describeGuidance(id, guidance) : []));
+}

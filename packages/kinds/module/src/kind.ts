@@ -1,0 +1,61 @@
+import { valueAt, type JsonObject } from '@kube-usher/admission-types';
+import { errorAt, type Configuration, type ReferencedFile, type Resource } from '@kube-usher/documents';
+import {
+  compileStepMatch,
+  POD_CREATE,
+  POD_WRITES,
+  type CompileContext,
+  type Kind,
+  type Mutator,
+  type Validator,
+} from '@kube-usher/engine';
+import { ModuleError } from './module-error.ts';
+import type { Runner, RunnerSource } from './runner.ts';
+import { moduleSchema, type ModuleSpec } from './schema.ts';
+import { mutatorOf, validatorOf } from './steps.ts';
+
+export const moduleKind: Kind<ModuleSpec, Validator | Mutator> = {
+  schema: moduleSchema,
+  webhookOf: ({ mutating }) => (mutating ? 'defaulter' : 'validator'),
+  compile(document, context) {
+    const { spec, source } = document;
+    const match = compileStepMatch(
+      source,
+      spec.match,
+      spec.match?.rules ?? (spec.mutating ? [POD_CREATE] : POD_WRITES),
+    );
+    const { run, start, close } = createRunner(document, context);
+    const step = { ...document, ...match, start, close };
+    return [spec.mutating ? mutatorOf(step, spec, run) : validatorOf(step, spec, run)];
+  },
+};
+
+/** Nothing of a runner is loaded, and no worker is started, before `start`. */
+function createRunner(
+  document: Resource<ModuleSpec>,
+  { configuration, onOutput }: CompileContext,
+): { run: Runner['run']; start: () => Promise<void>; close: () => void } {
+  const { source, spec, id } = document;
+  let runner: Runner | undefined;
+  return {
+    async start() {
+      // The checked document has lost its nulls, and in settings they may mean something.
+      const settings = (valueAt(source.value, ['spec', 'settings']) ?? {}) as JsonObject;
+      const from: RunnerSource = { ...document, ...readFile(document, configuration), settings, options: { onOutput } };
+      runner = spec.file.endsWith('.wasm')
+        ? await (await import('./kubewarden.ts')).loadPolicy(from)
+        : await (await import('./script.ts')).loadScript(from);
+    },
+    run: (request, context) =>
+      runner?.run(request, context) ?? Promise.reject(new ModuleError(id, 'it has not started')),
+    close: () => runner?.close?.(),
+  };
+}
+
+function readFile({ source, spec }: Resource<ModuleSpec>, configuration: Configuration): ReferencedFile {
+  try {
+    return configuration.readFile(source, spec.file);
+  } catch (error) {
+    throw errorAt(source, ['spec', 'file'], (error as Error).message);
+  }
+}

@@ -1,0 +1,51 @@
+// An UPDATE answers only for what it brings, so that an object from before a policy can still be relabelled or lose its
+// finalizer. A violation is forgiven only while what its check reads is unchanged: a Pod over a cap may not go further.
+import { TextMap } from '@kube-usher/admission-types';
+import type { Finding, UpdateSubject } from '@kube-usher/engine';
+import { allContainersOf, type Container } from '@kube-usher/kubernetes';
+import type { Section } from './section.ts';
+
+/** A finding, with the section that made it. */
+export interface SectionFinding extends Finding {
+  readonly section: Section;
+}
+
+/** Those of `findings` that `old`, the findings of the old object, do not account for. */
+export function withoutForgiven(
+  findings: readonly SectionFinding[],
+  old: readonly SectionFinding[],
+  subject: UpdateSubject,
+): SectionFinding[] {
+  const unclaimed = new TextMap<SectionFinding[]>();
+  for (const finding of old.toReversed()) {
+    const twins = unclaimed.get(keyOf(finding)) ?? [];
+    unclaimed.set(keyOf(finding), twins);
+    twins.push(finding);
+  }
+  const fresh = freshContainers(subject);
+  const update = { subject, hasFreshContainer: fresh.size > 0 };
+
+  return findings.filter((finding) => {
+    // Each old finding accounts for one new one, so a violation cannot be repeated for free.
+    const twin = unclaimed.get(keyOf(finding))?.pop();
+    if (twin?.section !== finding.section) return true;
+    if (finding.container !== undefined && fresh.has(finding.container)) return true;
+    return !finding.section.isUnchanged(finding, twin, update);
+  });
+}
+
+function keyOf({ check = '', container = '', message }: Finding): string {
+  return `${check} ${container} ${message}`;
+}
+
+/** The names of the containers that an UPDATE adds, or gives another image. */
+function freshContainers({ pod, before }: UpdateSubject): TextMap<true> {
+  const nameOf = ({ name }: Container): string => (typeof name === 'string' ? name : '');
+  const old = new TextMap(allContainersOf(before.pod?.spec).map((container) => [nameOf(container), container]));
+  const fresh = new TextMap<true>();
+  for (const container of allContainersOf(pod?.spec)) {
+    const twin = old.get(nameOf(container));
+    if (!twin || twin.image !== container.image) fresh.set(nameOf(container), true);
+  }
+  return fresh;
+}

@@ -1,0 +1,31 @@
+import { isEqual, valueAt } from '@kube-usher/admission-types';
+import type { ReadPath } from '@kube-usher/cel';
+import type { Awaitable, Check, Finding, StepContext, Subject, UpdateSubject } from '@kube-usher/engine';
+
+/** One field of a Policy, compiled. */
+export interface Section {
+  readonly checks: readonly Check[];
+  /** What it reads, where that could differ between the versions of a resource. */
+  readonly reads?: readonly ReadPath[];
+  /** It may stop once it has `limit` findings. */
+  judge(subject: Subject, context: StepContext, limit: number): Awaitable<readonly Finding[]>;
+  /** As `judge`, with only those of its checks that are about single containers. */
+  judgeContainers?(subject: Subject, limit: number): readonly Finding[];
+  /**
+   * Whether an UPDATE leaves all that the check reads as it was. `old` is the old object's finding of the same check
+   * and message. A container that is new, or has a new image, is not asked about: it answers for everything.
+   */
+  isUnchanged(finding: Finding, old: Finding, update: Update): boolean;
+}
+
+/** An UPDATE, with what all its findings need to know of it. */
+export interface Update {
+  readonly subject: UpdateSubject;
+  /** Whether any container is new, or has a new image. */
+  readonly hasFreshContainer: boolean;
+}
+
+/** Whether the field that each finding names has the same value in its own object. */
+export function hasSameValue(finding: Finding, old: Finding, { subject }: Update): boolean {
+  return isEqual(valueAt(subject.written, finding.path ?? []), valueAt(subject.before.written, old.path ?? []));
+}

@@ -1,0 +1,98 @@
+import { getField, type KubernetesObject } from '@kube-usher/admission-types';
+import { STATUS_ANNOTATION } from '@kube-usher/engine';
+import { entriesOf, isPlaceholder, type Container, type Pod } from '@kube-usher/kubernetes';
+import { pointerTo, splitAddition, ZERO } from './additions.ts';
+import { LISTS, type List } from './names.ts';
+import { placeholdersOf } from './overrides.ts';
+import { separate, type Separation } from './separate.ts';
+import { readStatus, type Override, type SidecarStatus } from './status.ts';
+import { viewOf, type View } from './view.ts';
+
+/** A Pod, taken apart into what its author wrote and what we added. */
+export interface SplitPod {
+  readonly pod: Pod;
+  readonly statuses: readonly SidecarStatus[];
+  /** The Pod less its status and all that the status lists. Placeholders are still in it. */
+  readonly own: Pod;
+  /** By pointer, the listed additions that the Pod has. */
+  readonly found: ReadonlyMap<string, unknown>;
+  /** `own`, with the plain fields that the status lists still in it. Undefined when it lists none. */
+  readonly withFields: Pod | undefined;
+  readonly placeholders: readonly Override[];
+  readonly view: View;
+  readonly namespace: KubernetesObject | undefined;
+  readonly namespaceName: string;
+}
+
+const STATUS_POINTER = pointerTo(['metadata', 'annotations', STATUS_ANNOTATION]);
+const NOTHING = { found: new Map<string, unknown>(), withFields: undefined };
+
+/** `claims` are further additions to count as ours. */
+export function splitPod(
+  pod: Pod,
+  namespaceName: string,
+  namespace: KubernetesObject | undefined,
+  claims: readonly string[] = [],
+): SplitPod {
+  const statuses = readStatus(pod);
+  const placeholders = placeholdersOf(pod);
+  const { own, found, withFields } = splitOff(pod, statuses, claims);
+  const visible = placeholders.length === 0 ? own : withoutContainers(own, isPlaceholder);
+  const view = viewOf(visible, namespaceName, namespace);
+  return { pod, statuses, own, found, withFields, placeholders, view, namespace, namespaceName };
+}
+
+export function splitOff(
+  pod: Pod,
+  statuses: readonly SidecarStatus[],
+  claims: readonly string[] = [],
+): Pick<SplitPod, 'own' | 'found' | 'withFields'> {
+  if (claims.length === 0 && getField(pod.metadata?.annotations, STATUS_ANNOTATION) === undefined) {
+    return { own: pod, ...NOTHING };
+  }
+  let additions = [STATUS_POINTER, ...statuses.flatMap(({ added }) => added), ...claims];
+  let separation = separate(pod, additions);
+  const edited = statuses.flatMap((status) => editedEntries(status, separation));
+  if (edited.length > 0) separation = separate(pod, (additions = additions.concat(edited)));
+  const { own, found, hasFields } = separation;
+  return { own, found, withFields: hasFields ? separate(pod, additions, true).own : undefined };
+}
+
+export function isComplete({ added }: SidecarStatus, found: SplitPod['found']): boolean {
+  return added.map(splitAddition).every(({ pointer, mark }) => mark === ZERO || found.has(pointer));
+}
+
+/**
+ * A container or volume whose mark differs is the user's own, in a Pod that copied a status. But when all that the
+ * status lists is there, it is ours, and another webhook has edited it.
+ */
+function editedEntries(status: SidecarStatus, { found, unlike }: Separation): string[] {
+  if (unlike.size === 0 || !isComplete(status, found)) return [];
+  const pointers = status.added.map((addition) => splitAddition(addition).pointer);
+  return pointers.filter(
+    (pointer) => unlike.has(pointer) && /^\/spec\/(?:initContainers|containers|volumes)\/[^/]*$/.test(pointer),
+  );
+}
+
+export function withoutContainers(pod: Pod, isDropped: (container: Container) => boolean): Pod {
+  const spec = { ...pod.spec };
+  for (const list of LISTS) {
+    const left = entriesOf(spec[list]).filter((container) => !isDropped(container));
+    if (left.length < entriesOf(spec[list]).length) spec[list] = left.length > 0 ? left : undefined;
+  }
+  return { ...pod, spec };
+}
+
+/** The container of that name, in either list. */
+export function findContainer(pod: Pod, name: string): { list: List; container: Container } | undefined {
+  for (const list of LISTS) {
+    for (const container of entriesOf(pod.spec?.[list])) if (container.name === name) return { list, container };
+  }
+  return undefined;
+}
+
+/** A placeholder in the Pod goes before what an earlier one left in the status. */
+export function overridesFor({ placeholders, statuses }: SplitPod, sidecar: string): readonly Override[] {
+  const recorded = statuses.find(({ name }) => name === sidecar)?.overrides;
+  return recorded ? [...placeholders, ...recorded] : placeholders;
+}

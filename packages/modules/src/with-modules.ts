@@ -1,0 +1,119 @@
+// Lets a webhook of your own run the Modules in its configuration folder, as the defaulter and the validator do.
+import { valueAt, type Outcome, type ValidatingOutcome } from '@kube-usher/admission-types';
+import { compile, type CompileOptions } from '@kube-usher/catalog';
+import { API_VERSION, documentsOf, type Configuration } from '@kube-usher/documents';
+import {
+  createMutatingEngine,
+  distinctRules,
+  type Engine,
+  type Engines,
+  type Mutator,
+  type MutatorFamily,
+} from '@kube-usher/engine';
+import { applyPatch } from '@kube-usher/patch-builder';
+
+export type ModuleOptions = Pick<CompileOptions, 'onOutput' | 'rootNamespace'>;
+
+/**
+ * The engine runs first, then each mutating Module, and then the engine again if they changed anything. With no such
+ * Module, it is the engine itself. Rejects with `DocumentError`, and then closes the engine.
+ */
+export function withMutatingModules(
+  engine: Engine,
+  configuration: Configuration,
+  options?: ModuleOptions,
+): Promise<Engine> {
+  return extend(engine, 'defaulter', configuration, options, ({ steps, exceptions }) =>
+    createMutatingEngine({
+      families: [asFamily(engine)],
+      mutators: steps as readonly Mutator[],
+      exceptions,
+      lookups: { limitRangesOf: () => [] },
+      now: Date.now,
+    }),
+  );
+}
+
+/** As `withMutatingModules`, for the other Modules. They run beside the engine, and one reply lists every denial. */
+export function withValidatingModules(
+  engine: Engine<ValidatingOutcome>,
+  configuration: Configuration,
+  options?: ModuleOptions,
+): Promise<Engine<ValidatingOutcome>> {
+  return extend(engine, 'validator', configuration, options, (modules) => ({
+    rules: distinctRules([...engine.rules, ...modules.rules]),
+    advisoryRules: modules.advisoryRules,
+    async review(request, context) {
+      const own = await engine.review(request, context);
+      try {
+        return joinOutcomes(own, await modules.review(request, context));
+      } catch (error) {
+        // A Module's failure leaves the verdict to the failurePolicy, unless the request is denied anyway.
+        if (own.verdict === 'denied') return own;
+        throw error;
+      }
+    },
+  }));
+}
+
+async function extend<Name extends 'defaulter' | 'validator', Result extends Outcome>(
+  engine: Engine<Result>,
+  webhook: Name,
+  configuration: Configuration,
+  options: ModuleOptions | undefined,
+  join: (modules: Engines[Name]) => Engine<Result>,
+): Promise<Engine<Result>> {
+  const compiled = await compile(onlyModules(configuration), [webhook], options).catch((error: unknown) => {
+    engine.close?.();
+    throw error;
+  });
+  if (compiled.engines[webhook].steps.length === 0) return engine;
+  const joined = join(compiled.engines[webhook]);
+  return {
+    ...joined,
+    advisoryRules: [...(engine.advisoryRules ?? []), ...(joined.advisoryRules ?? [])],
+    close() {
+      compiled.close();
+      engine.close?.();
+    },
+  };
+}
+
+/** The Modules, and the Exceptions that name one. All else in the folder is the engine's own business. */
+function onlyModules(configuration: Configuration): Configuration {
+  const modules = documentsOf(configuration, API_VERSION, 'Module');
+  const names = modules.map(({ value }) => String(valueAt(value, ['metadata', 'name'])));
+  const exceptions = documentsOf(configuration, API_VERSION, 'Exception').filter(({ value }) =>
+    names.some((name) => [name, `Module/${name}`].includes(String(valueAt(value, ['spec', 'policy'])))),
+  );
+  return { ...configuration, documents: [...modules, ...exceptions] };
+}
+
+function asFamily(engine: Engine): MutatorFamily {
+  return {
+    members: [],
+    rules: engine.rules,
+    async mutate(request, context) {
+      const { report } = context;
+      const outcome = await engine.review(request, context);
+      for (const warning of outcome.warnings ?? []) report.warn(warning);
+      for (const [key, text] of Object.entries(outcome.auditAnnotations ?? {})) report.annotate(key, text);
+      for (const { document, event } of outcome.events ?? []) report.count(document, event);
+      if (outcome.verdict === 'denied') return outcome;
+      const object = outcome.verdict === 'patched' ? applyPatch(request.object ?? {}, outcome.patch) : request.object;
+      return { object, reason: outcome.reason ?? '' };
+    },
+  };
+}
+
+function joinOutcomes(own: ValidatingOutcome, modules: ValidatingOutcome): ValidatingOutcome {
+  const notes = {
+    warnings: [...(own.warnings ?? []), ...(modules.warnings ?? [])],
+    auditAnnotations: { ...own.auditAnnotations, ...modules.auditAnnotations },
+    events: [...(own.events ?? []), ...(modules.events ?? [])],
+  };
+  if (modules.verdict === 'allowed') return { ...own, ...notes };
+  return own.verdict === 'allowed'
+    ? { ...modules, ...notes }
+    : { ...own, ...notes, message: `${own.message}\n${modules.message}` };
+}

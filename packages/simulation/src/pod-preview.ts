@@ -1,0 +1,101 @@
+// Tells whoever applies a workload that its Pods would be refused, or warned of. Otherwise only its controller would hear of it.
+import { isEqual, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import type { Engines, EngineSettings, PodPreview, PreviewWarnings, StepContext, Validation } from '@kube-usher/engine';
+import { entriesOf, podTemplateOf, resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
+import type { Rule } from '@kube-usher/rule-matching';
+import type { Created } from './creation.ts';
+import { createInventory, type Inventory } from './inventory.ts';
+import { describeRefusal, guidanceLinesOf, withoutMadeUpDigest } from './refusals.ts';
+import { createSimulator } from './simulator.ts';
+import { chartSelectors } from './webhooks.ts';
+
+export interface PreviewOptions extends EngineSettings {
+  readonly engines: Engines;
+  /** Stand-ins for the ServiceAccounts, PriorityClasses and the like that the API server's plugins read. */
+  readonly objects: readonly unknown[];
+  /** Hears why no warning could be worked out. The text quotes no object. */
+  readonly onError: (message: string) => void;
+}
+
+/** The API server has room for 4096 characters of warnings, from all sources. */
+const MAX_WARNINGS = 8;
+
+/** How long a Module may hold up a workload that it does not even judge. */
+const TIMEOUT_MS = 1000;
+
+const WORKLOAD_RULES: readonly Rule[] = [...new Set(WORKLOAD_KINDS.map((kind) => resourceOf(kind).group))].map(
+  (group) => ({
+    operations: ['CREATE', 'UPDATE'],
+    apiGroups: [group],
+    apiVersions: ['v1'],
+    resources: WORKLOAD_KINDS.map(resourceOf).flatMap((one) => (one.group === group ? one.resource : [])),
+  }),
+);
+
+export function createPodPreview({ engines, objects, lookups, now, onError }: PreviewOptions): PodPreview {
+  const inFolder = createInventory(objects);
+  const inventory: Inventory = {
+    ...inFolder,
+    list: (kind, namespace = '') =>
+      kind === 'LimitRange' ? lookups.limitRangesOf(namespace) : inFolder.list(kind, namespace),
+  };
+  // The API server has sent the workload, so its namespace is not one that is left out.
+  const selectorsOf: typeof chartSelectors = (webhook) => chartSelectors(webhook, []);
+  // A workload's author must not be able to make us call a registry for a Pod that may never exist.
+  const simulator = createSimulator({ engines, inventory, selectorsOf, now, lookups: { digestOf: undefined } });
+
+  async function preview(
+    workload: KubernetesObject,
+    request: AdmissionRequest,
+    context: StepContext,
+    own: Validation,
+  ): Promise<PreviewWarnings | undefined> {
+    try {
+      const signal = AbortSignal.timeout(TIMEOUT_MS);
+      const options = { namespace: request.namespace, namespaceObject: context.namespace, dryRun: true, signal };
+      const pod = await simulator.admitPodOf(workload, options);
+      return pod && warningsAbout(pod, own);
+    } catch (error) {
+      const { message } = error as Error;
+      onError(`the Pod of a ${request.kind.kind} could not be worked out: ${message}`);
+      return { warnings: [`its Pods could not be judged in advance: ${message}`] };
+    }
+  }
+
+  return {
+    rules: WORKLOAD_RULES,
+    warningsFor(request, context, own) {
+      const workload = newTemplateIn(request);
+      return workload && preview(workload, request, context, own);
+    },
+  };
+}
+
+/** What the workload itself is warned of already, as by a policy for both workloads and Pods, is not said twice. */
+function warningsAbout({ refusals, calls }: Created, own: Validation): PreviewWarnings | undefined {
+  const known = new Set(own.warnings);
+  const told = calls
+    .flatMap(({ webhook, outcome }) => (webhook === 'validator' ? (outcome?.warnings ?? []) : []))
+    .map(withoutMadeUpDigest)
+    .filter((warning) => !known.has(warning));
+  const warnings = [
+    ...shortList('its Pods would be refused', refusals.map(describeRefusal)),
+    ...guidanceLinesOf(refusals).filter((line) => !known.has(line)),
+    ...shortList('its Pods would get a warning', told),
+  ];
+  if (warnings.length === 0) return undefined;
+  return { warnings, reason: refusals.length > 0 ? 'pods-refused' : 'pods-warned' };
+}
+
+function shortList(lead: string, reasons: readonly string[]): string[] {
+  const more =
+    reasons.length > MAX_WARNINGS ? [`${reasons.length - MAX_WARNINGS} more reasons; usher admit lists them all`] : [];
+  return [...reasons.slice(0, MAX_WARNINGS), ...more].map((reason) => `${lead}: ${reason}`);
+}
+
+/** The workload, if the request brings a Pod template that someone is there to hear about. */
+function newTemplateIn({ object, oldObject, subResource }: AdmissionRequest): KubernetesObject | undefined {
+  const template = object && !subResource ? podTemplateOf(object) : undefined;
+  if (!object || !template || (oldObject && isEqual(podTemplateOf(oldObject), template))) return undefined;
+  return entriesOf(object.metadata?.ownerReferences).some(({ controller }) => controller) ? undefined : object;
+}

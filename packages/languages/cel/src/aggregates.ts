@@ -1,10 +1,11 @@
+import { setField } from '@kube-usher/admission-types';
 import type { Activation, Run } from './activation.ts';
 import { atCompileTime, charge } from './cost.ts';
 import { noSuchOverload } from './errors.ts';
-import type { Item, NodeOf } from './parse.ts';
+import type { Item, NodeOf } from './syntax.ts';
 import { compileAs, constant, type Compiled, type Scope } from './scope.ts';
 import { DYN, paramOf, type, typeText, unify, type Type } from './types.ts';
-import { Box, isOptional, setEntry, type Entries, type Value } from './values.ts';
+import { Box, isOptional, setEntry, Struct, type Entries, type Value } from './values.ts';
 
 interface Element {
   readonly at: number;
@@ -77,4 +78,20 @@ export function compileMap(node: NodeOf<'map'>, scope: Scope): Compiled {
     return build((element) => element.run(on));
   };
   return { type: mapType, run };
+}
+
+/** The fields of an object's type are not declared, so it takes any. */
+export function compileObject({ name, items, at }: NodeOf<'object'>, scope: Scope): Compiled {
+  if (!scope.isObjectType(name)) scope.refuse(`undeclared reference to type '${name}'`, at);
+  const entries = items.map((item) => ({ field: item.field, run: compileItem(item, scope).run }));
+  const run: Run = (on) => {
+    charge(40 + entries.length);
+    const fields: Record<string, Value> = {};
+    for (const entry of entries) {
+      const value = entry.run(on);
+      if (value !== undefined) setField(fields, entry.field, value);
+    }
+    return new Struct(name, fields);
+  };
+  return { type: DYN, run };
 }

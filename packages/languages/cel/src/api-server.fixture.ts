@@ -95,3 +95,19 @@ export async function askApiServer(rows: readonly Pick<Row, 'section' | 'express
     folder.remove();
   }
 }
+
+/** What a real API server says is wrong with each expression, or nothing. */
+export async function compileOnApiServer(expressions: readonly string[]): Promise<string[]> {
+  const cluster = await startControlPlane();
+  try {
+    const messages = [];
+    for (const expression of expressions) {
+      const policy = policyFor('trial', expression);
+      const { body } = await cluster.request('POST', `${API}/validatingadmissionpolicies?dryRun=All`, policy);
+      messages.push(body.message ?? '');
+    }
+    return messages;
+  } finally {
+    await cluster.stop();
+  }
+}

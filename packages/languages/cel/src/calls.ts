@@ -10,7 +10,7 @@ import { listLibrary } from './list-library.ts';
 import { networkLibrary } from './network-library.ts';
 import { noOverloadFor } from './operators.ts';
 import { optionalLibrary } from './optional-library.ts';
-import type { NodeOf } from './parse.ts';
+import type { NodeOf } from './syntax.ts';
 import { quantityLibrary } from './quantity-library.ts';
 import { asPattern, regexLibrary } from './regex-library.ts';
 import { constant, qualifiedName, type Compiled, type Scope } from './scope.ts';

@@ -1,6 +1,6 @@
 import { charge, chargeText } from './cost.ts';
 import { noSuchOverload } from './errors.ts';
-import { Box, isList, keysOf, kindOf, lookUp, numberOf } from './values.ts';
+import { Box, isList, keysOf, kindOf, lookUp, numberOf, Struct } from './values.ts';
 import type { Canonical, Int, List, MapValue, Value } from './values.ts';
 
 export function equals(a: Value, b: Value): boolean {
@@ -20,6 +20,7 @@ export function equals(a: Value, b: Value): boolean {
   const kind = kindOf(a);
   if (kind !== kindOf(b)) return false;
   if (kind === 'map') return mapsEqual(a as MapValue, b as MapValue);
+  if (a instanceof Struct && b instanceof Struct) return a.typeName === b.typeName && mapsEqual(a.content, b.content);
   if (kind !== 'optional') return identityOf(a as Box) === identityOf(b as Box);
   const [x, y] = [(a as Box<Value | undefined>).content, (b as Box<Value | undefined>).content];
   return x === undefined || y === undefined ? x === y : equals(x, y);

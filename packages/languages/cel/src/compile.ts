@@ -1,9 +1,9 @@
 import { findGlobal } from './activation.ts';
-import { compileList, compileMap } from './aggregates.ts';
+import { compileList, compileMap, compileObject } from './aggregates.ts';
 import { compileFunction } from './calls.ts';
 import { compileComprehension } from './comprehensions.ts';
 import { compileOperator } from './operators.ts';
-import type { Node, NodeOf } from './parse.ts';
+import type { Node, NodeOf } from './syntax.ts';
 import { constant, qualifiedName, type Compiled, type Scope } from './scope.ts';
 import { compileField, compileHas, compileIndex } from './selection.ts';
 import { type } from './types.ts';
@@ -24,6 +24,8 @@ export function compile(node: Node, scope: Scope): Compiled {
       return compileList(node, scope);
     case 'map':
       return compileMap(node, scope);
+    case 'object':
+      return compileObject(node, scope);
     case 'call':
       if (node.name === 'has' && !node.target) return compileHas(node, scope);
       return compileOperator(node, scope) ?? compileComprehension(node, scope) ?? compileFunction(node, scope);
@@ -32,7 +34,10 @@ export function compile(node: Node, scope: Scope): Compiled {
 
 function typeConstant(node: Node, scope: Scope): Compiled | undefined {
   const name = qualifiedName(node, scope);
-  const isType = KINDS.some((kind) => kind !== 'pattern' && typeName(kind) === name);
+  if (name === undefined) return undefined;
+  const isType =
+    scope.isObjectType(name) ||
+    KINDS.some((kind) => kind !== 'pattern' && kind !== 'struct' && typeName(kind) === name);
   return isType ? constant(type('type'), new Box('type', name)) : undefined;
 }
 

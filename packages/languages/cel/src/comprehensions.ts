@@ -3,7 +3,7 @@ import { charge } from './cost.ts';
 import { fail, noSuchOverload, type EvaluationError } from './errors.ts';
 import { sortByKeys } from './list-library.ts';
 import { asBool, attempt } from './operators.ts';
-import type { Node, NodeOf } from './parse.ts';
+import type { Node, NodeOf } from './syntax.ts';
 import { compileAs, type Compiled, type Scope } from './scope.ts';
 import { BOOL, DYN, INT, paramOf, type, typeText, type Type } from './types.ts';
 import { Box, entriesOf, isList, isOptional, keysOf, kindOf, lookUp, NONE, setEntry, toOptional } from './values.ts';

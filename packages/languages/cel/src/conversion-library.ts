@@ -3,7 +3,7 @@ import { chargeText } from './cost.ts';
 import { fail } from './errors.ts';
 import type { Library } from './library.ts';
 import { toBytes } from './literals.ts';
-import { kindOf, MAX_INT, MAX_UINT, MIN_INT, typeName, type Int, type Value } from './values.ts';
+import { kindOf, MAX_INT, MAX_UINT, MIN_INT, Struct, typeName, type Int, type Value } from './values.ts';
 
 const DOUBLE = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 const same = <T>(value: T): T => value;
@@ -49,7 +49,7 @@ export function bytesText(content: string): string {
 export function conversionLibrary(): Library {
   return {
     'dyn(A): dyn': same,
-    'type(A): type': (value: Value) => typeName(kindOf(value)),
+    'type(A): type': (value: Value) => (value instanceof Struct ? value.typeName : typeName(kindOf(value))),
     'string(string): string': same,
     'string(int): string': String,
     'string(uint): string': String,

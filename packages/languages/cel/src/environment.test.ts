@@ -2,7 +2,7 @@ import type { AdmissionRequest } from '@kube-usher/admission-types';
 import fc from 'fast-check';
 import { evaluate, readTable, request } from './expressions.fixture.ts';
 import { compileCondition, CompileError, createActivation, createEnvironment, VALIDATIONS_BUDGET } from './index.ts';
-import { EvaluationError, setInterrupt } from './index.ts';
+import { EvaluationError, setInterrupt, Struct } from './index.ts';
 import { randomExpression } from './random-expression.fixture.ts';
 
 const holds = (expression: string, object: unknown) =>
@@ -93,6 +93,34 @@ describe('a local', () => {
     expect(() => inner.define('name', 'container.name')).toThrow("undeclared reference to 'container'");
     expect(() => environment.compile('container.name', 'string')).toThrow("undeclared reference to 'container'");
     expect(() => environment.withLocal('object')).toThrow("'object' is already declared");
+  });
+});
+
+describe('object literals', () => {
+  const environment = createEnvironment({ objectTypes: ['Object', 'Object.*', 'JSONPatch'] });
+  const activation = () => createActivation(request, VALIDATIONS_BUDGET);
+
+  test('keep their type name and the fields that were set', () => {
+    const { evaluate, paths } = environment.compile(
+      'Object{spec: Object.spec{?replicas: object.spec.?replicas, ?paused: object.spec.?paused, __proto__: [1]}}',
+      'struct',
+    );
+    const { typeName, content } = evaluate(activation());
+    expect([typeName, Object.keys(content)]).toEqual(['Object', ['spec']]);
+    expect(content.spec).toEqual(new Struct('Object.spec', { replicas: 3, ['__proto__']: [1] }));
+    expect(paths).toEqual(['replicas', 'paused'].map((name) => ({ steps: ['object', 'spec', name], use: 'value' })));
+  });
+
+  test.each([
+    "[JSONPatch{op: 'add'}][0].op == 'add'",
+    'has(Object{a: 1}.a) && !has(Object{a: 1}.b) && !has(Object{}.constructor) && !Object{}.?a.hasValue()',
+    "Object{a: 1, b: 2} == Object{b: 2, a: 1} && Object{a: 1} != Object.spec{a: 1} && Object{a: 1} != {'a': 1}",
+    'type(Object.spec{}) == Object.spec && type(Object{}) != JSONPatch',
+  ])('%s', (expression) => expect(environment.compile(expression, 'bool').evaluate(activation())).toBe(true));
+
+  test('need a type that is allowed', () => {
+    expect(() => environment.compile('JSONPatch.value{}', 'struct')).toThrow("type 'JSONPatch.value'");
+    expect(() => compileCondition('Object{} != null')).toThrow("undeclared reference to type 'Object', at column 1");
   });
 });
 
@@ -206,7 +234,7 @@ describe('limits', () => {
 
   test.each([
     ['parentheses', `${'('.repeat(5000)}true${')'.repeat(5000)}`],
-    ['negations', `${'!'.repeat(90_000)}true`],
+    ['negations', `${'!('.repeat(30_000)}true${')'.repeat(30_000)}`],
     ['a sum', `${'1+'.repeat(5000)}1 > 0`],
     ['its length', `${' '.repeat(100_000)}true`],
     ['open quotes', "'\\".repeat(49_000)],

@@ -9,12 +9,14 @@ import { createPlaces, Reads } from './reads.ts';
 import type { Variable } from './scope.ts';
 import { trace, type Trace } from './trace.ts';
 import { DYN, typeText } from './types.ts';
-import { kindOf, typeName, type Kind, type Value } from './values.ts';
+import { kindOf, typeName, type Kind, type List, type Struct, type Value } from './values.ts';
 
 interface Results {
   bool: boolean;
   string: string;
   null_type: null;
+  list: List;
+  struct: Struct;
 }
 
 export interface Expression<T> {
@@ -47,7 +49,15 @@ export interface Condition {
   readonly paths: readonly ReadPath[];
 }
 
-export function createEnvironment({ hasParams = false } = {}): Environment {
+export interface EnvironmentOptions {
+  readonly hasParams?: boolean;
+  /** The type names that object literals may have. `Object.*` stands for every name that starts with `Object.`. */
+  readonly objectTypes?: readonly string[];
+}
+
+export function createEnvironment({ hasParams = false, objectTypes = [] }: EnvironmentOptions = {}): Environment {
+  const isObjectType = (name: string): boolean =>
+    objectTypes.some((allowed) => (allowed.endsWith('.*') ? name.startsWith(allowed.slice(0, -1)) : name === allowed));
   const variables = new Map<string, Variable>();
   const traces = new Map<string, Trace>();
   const places = createPlaces();
@@ -58,7 +68,7 @@ export function createEnvironment({ hasParams = false } = {}): Environment {
     const tree = parse(source, refuse);
     const names = new Set<string>();
     const locals = local === undefined ? [] : [{ name: local, type: DYN }];
-    const { type, run } = compile(tree, { hasParams, variables, locals, reads: names, refuse, compile });
+    const { type, run } = compile(tree, { hasParams, isObjectType, variables, locals, reads: names, refuse, compile });
     if (results && type.name !== 'dyn' && !results.includes(type.name as Kind)) {
       refuse(wrongResult(results, typeText(type)), 0);
     }

@@ -9,3 +9,4 @@ export {
 } from './environment.ts';
 export { CompileError, EvaluationError } from './errors.ts';
 export { EVERY, readsSame, type ReadPath } from './paths.ts';
+export { Struct } from './values.ts';

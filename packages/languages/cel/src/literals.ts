@@ -1,12 +1,5 @@
 import { Box, MAX_INT, MAX_UINT, MIN_INT, toDouble, toInt, type Value } from './values.ts';
 
-const RAW_STRING = /[rR](?:"""[^]*?"""|'''[^]*?'''|"[^"\r\n]*"|'[^'\r\n]*')/;
-const STRING = /"""(?:\\[^]|[^\\])*?"""|'''(?:\\[^]|[^\\])*?'''|"(?:\\.|[^"\\\r\n])*"|'(?:\\.|[^'\\\r\n])*'/;
-const NUMBER = /0x[\da-fA-F]+[uU]?|\d*\.\d+(?:[eE][+-]?\d+)?|\d+(?:[eE][+-]?\d+|[uU])?/;
-
-/** The source of a pattern that matches any string, bytes or number literal. */
-export const LITERAL = `[bB]?(?:${RAW_STRING.source}|${STRING.source})|${NUMBER.source}`;
-
 const ESCAPE = /\\(?:[xX][\da-fA-F]{2}|u[\da-fA-F]{4}|U[\da-fA-F]{8}|[0-3][0-7]{2}|[^])/g;
 /** What follows a backslash, and the character that it stands for. */
 export const NAMED_ESCAPES: Readonly<Record<string, string>> = {

@@ -3,7 +3,7 @@ import type { Activation, Run } from './activation.ts';
 import { compare, equals, includes } from './compare.ts';
 import { meter } from './cost.ts';
 import { EvaluationError, fail, noSuchOverload } from './errors.ts';
-import type { NodeOf } from './parse.ts';
+import type { NodeOf } from './syntax.ts';
 import { compileAs, type Compiled, type Scope } from './scope.ts';
 import { accepts, BOOL, DYN, paramOf, type, typeText, unify, type Type } from './types.ts';
 import { isList, isOptional, kindOf, lookUp, type MapValue, type Value } from './values.ts';

@@ -1,150 +1,237 @@
-import { Environment, ParseError, type ASTNode } from '@marcbachmann/cel-js';
 import type { Refuse } from './errors.ts';
-import { LITERAL, readLiteral } from './literals.ts';
-import type { Value } from './values.ts';
+import { readToken, type Token } from './lexer.ts';
+import { readLiteral } from './literals.ts';
+import { childrenOf, type Node } from './syntax.ts';
 
-/** Kubernetes' own limit. */
+/** Kubernetes' own limit, in code points. */
 const MAX_LENGTH = 100_000;
-/** Twice Kubernetes' limit, since the two parsers count differently. */
+/** Twice Kubernetes' limit, since it counts only some kinds of node. */
 const MAX_DEPTH = 500;
+const TOO_DEEP = `the expression is nested more than ${MAX_DEPTH} levels deep`;
 
-export interface Item {
-  /** Written with a `?` in front. */
-  readonly optional: boolean;
-  readonly value: Node;
-}
-
-/** Operators are calls, named by their symbols. `at` is an offset into the text. */
-export type Node = { readonly at: number } & (
-  | { readonly is: 'literal'; readonly value: Value }
-  | { readonly is: 'name'; readonly name: string }
-  | { readonly is: 'field'; readonly operand: Node; readonly name: string; readonly optional: boolean }
-  | { readonly is: 'index'; readonly operand: Node; readonly index: Node; readonly optional: boolean }
-  | { readonly is: 'call'; readonly name: string; readonly target?: Node; readonly args: readonly Node[] }
-  | { readonly is: 'list'; readonly items: readonly Item[] }
-  | { readonly is: 'map'; readonly items: readonly (Item & { readonly key: Node })[] }
+/** These cannot name a variable or a function. They can name a field or a method. */
+const RESERVED = new Set(
+  'as break const continue else for function if import let loop namespace package return var void while'.split(' '),
 );
-export type NodeOf<T extends Node['is']> = Extract<Node, { is: T }>;
+const KEYWORD_VALUES = new Map([
+  ['true', true],
+  ['false', false],
+  ['null', null],
+]);
 
-interface Masked {
-  readonly text: string;
-  readonly literals: ReadonlyMap<number, string>;
-  readonly optionalMarks: ReadonlySet<number>;
-}
+/** The binary operators below `&&`, from the loosest to the tightest. Each level groups from the left. */
+const LEVELS = [
+  ['==', '!=', '<', '<=', '>', '>=', 'in'],
+  ['+', '-'],
+  ['*', '/', '%'],
+];
 
-const TOKEN = new RegExp(`//[^\\n]*|(${LITERAL})|["'][^]*|\\w+|[=!<>]=|[^ \\t\\r\\n]`, 'g');
-let parser: Environment | undefined;
-
+/** The syntax tree of an expression, by the grammar of the CEL specification with its optional syntax. */
 export function parse(source: string, refuse: Refuse): Node {
-  if (source.length > MAX_LENGTH) refuse(`the expression is longer than ${MAX_LENGTH} characters`, MAX_LENGTH);
-  parser ??= new Environment({
-    enableOptionalTypes: true,
-    limits: { maxDepth: MAX_DEPTH, maxListElements: MAX_LENGTH, maxMapEntries: MAX_LENGTH },
-  });
-  const masked = mask(source);
-  try {
-    return convert(parser.parse(masked.text).ast, source, masked, refuse);
-  } catch (error) {
-    if (error instanceof ParseError) refuse(`syntax error (${error.summary})`, error.range?.start ?? 0);
-    if ((error as Error).name === 'RangeError') refuse('the expression is nested too deeply', 0);
-    throw error;
+  if (source.length > MAX_LENGTH && Array.from(source.slice(0, 2 * MAX_LENGTH + 1)).length > MAX_LENGTH) {
+    refuse(`the expression is longer than ${MAX_LENGTH} characters`, MAX_LENGTH);
   }
+  const tree = new Parser(source, refuse).parse();
+  checkDepth(tree, 0, refuse);
+  return tree;
 }
 
-/**
- * The library's dialect is not quite Kubernetes'. This hides the differences from it, with every token in its place,
- * and `convert` reads them back: literals, `[?x]` and `{?k: v}`, a leading dot, two names that it reserves, and `==`,
- * which in CEL binds as tightly as `<` and `in`.
- */
-function mask(source: string): Masked {
-  const literals = new Map<number, string>();
-  const optionalMarks = new Set<number>();
-  let previous = '(';
-  const text = source.replace(TOKEN, (token: string, literal: string | undefined, at: number) => {
-    if (token.startsWith('//') || token === '\f') return ' '.repeat(token.length);
-    const before = previous;
-    previous = token;
-    if (literal !== undefined) {
-      literals.set(at, literal);
-      return '0'.padEnd(token.length);
-    }
-    if (token === '?' && '[{,'.includes(before)) {
-      optionalMarks.add(at);
-      return ' ';
-    }
-    if (token === '.' && (before === 'in' || !/[\w)\]}'".]$/.test(before))) return ' ';
-    if (token === '==' || token === '!=') return '<=';
-    return token === 'prototype' || token === '__proto__' ? '_'.repeat(token.length) : token;
-  });
-  return { text, literals, optionalMarks };
+/** A long sum or chain of fields is read by a loop, and still makes a deep tree. */
+function checkDepth(node: Node, depth: number, refuse: Refuse): void {
+  if (depth > MAX_DEPTH) refuse(TOO_DEEP, node.at);
+  for (const child of childrenOf(node)) checkDepth(child, depth + 1, refuse);
 }
 
-function convert(root: ASTNode, source: string, { text, literals, optionalMarks }: Masked, refuse: Refuse): Node {
-  const isMarked = ({ start }: ASTNode): boolean => {
-    for (let at = start - 1; /[\s(]/.test(text.charAt(at)); at--) if (optionalMarks.has(at)) return true;
-    return false;
-  };
-  const literal = (written: string, at: number): Node => ({
-    is: 'literal',
-    at,
-    value: readLiteral(written, (message) => refuse(message, at)),
-  });
-  const tokenAfter = ({ end }: ASTNode): number => end + text.slice(end).search(/[^\s)]/);
+class Parser {
+  readonly #source: string;
+  readonly #refuse: Refuse;
+  #token: Token;
+  #depth = 0;
 
-  const visit = (node: ASTNode, depth: number): Node => {
-    const at = node.pos;
-    if (depth > MAX_DEPTH) refuse('the expression is nested too deeply', at);
-    const child = (inner: ASTNode): Node => visit(inner, depth + 1);
-    switch (node.op) {
-      case 'value': {
-        const written = literals.get(at);
-        return written === undefined ? { is: 'literal', at, value: node.args as Value } : literal(written, at);
-      }
-      case 'id':
-        return { is: 'name', at, name: source.slice(at, node.end) };
-      case '.':
-      case '.?': {
-        const name = source.slice(at, node.end);
-        return { is: 'field', at, operand: child(node.args[0]), name, optional: node.op === '.?' };
-      }
-      case '[]':
-      case '[?]': {
-        const [operand, index] = node.args;
-        return { is: 'index', at, operand: child(operand), index: child(index), optional: isMarked(index) };
-      }
-      case 'call':
-        return { is: 'call', at, name: node.args[0], args: node.args[1].map(child) };
-      case 'rcall': {
-        const [name, target, args] = node.args;
-        return { is: 'call', at: tokenAfter(target) + 1, name, target: child(target), args: args.map(child) };
-      }
-      case 'list':
-        return { is: 'list', at, items: node.args.map((item) => ({ optional: isMarked(item), value: child(item) })) };
-      case 'map': {
-        const items = node.args.map(([key, to]) => ({ optional: isMarked(key), key: child(key), value: child(to) }));
-        return { is: 'map', at, items };
-      }
-      case '!_':
-        return { is: 'call', at, name: '!', args: [child(node.args)] };
-      case '-_': {
-        const written = node.args.op === 'value' ? literals.get(node.args.pos) : undefined;
-        if (written !== undefined && /^[\d.]/.test(written)) return literal(`-${written}`, at);
-        return { is: 'call', at, name: '-', args: [child(node.args)] };
-      }
-      case '&&':
-      case '||': {
-        // A chain becomes one call, so that its length does not count as depth.
-        const terms: ASTNode[] = [];
-        let rest: ASTNode = node;
-        for (; rest.op === node.op; rest = rest.args[0]) terms.push(rest.args[1]);
-        return { is: 'call', at, name: node.op, args: [...terms, rest].reverse().map(child) };
-      }
-      default: {
-        const symbol = tokenAfter(node.args[0]);
-        const name = node.op === '<=' ? source.slice(symbol, symbol + 2) : node.op;
-        return { is: 'call', at: symbol, name, args: node.args.map(child) };
+  constructor(source: string, refuse: Refuse) {
+    this.#source = source;
+    this.#refuse = refuse;
+    this.#token = readToken(source, 0, refuse);
+  }
+
+  parse(): Node {
+    const tree = this.#expression();
+    return this.#token.is === 'end' ? tree : this.#unexpected('an operator');
+  }
+
+  #expression(): Node {
+    if (this.#depth++ > MAX_DEPTH) this.#refuse(TOO_DEEP, this.#token.at);
+    let node = this.#chain('||');
+    const { at } = this.#token;
+    if (this.#accept('?')) {
+      const ifTrue = this.#chain('||');
+      this.#expect(':');
+      node = { is: 'call', at, name: '?:', args: [node, ifTrue, this.#expression()] };
+    }
+    this.#depth--;
+    return node;
+  }
+
+  /** All the terms become arguments of one call, so that their number does not count as depth. */
+  #chain(name: '||' | '&&'): Node {
+    const first = name === '||' ? this.#chain('&&') : this.#binary(0);
+    const { at } = this.#token;
+    const args = [first];
+    while (this.#accept(name)) args.push(name === '||' ? this.#chain('&&') : this.#binary(0));
+    return args.length === 1 ? first : { is: 'call', at, name, args };
+  }
+
+  #binary(level: number): Node {
+    const symbols = LEVELS[level];
+    if (!symbols) return this.#unary();
+    let node = this.#binary(level + 1);
+    while (symbols.includes(this.#token.text)) {
+      const { text: name, at } = this.#take();
+      node = { is: 'call', at, name, args: [node, this.#binary(level + 1)] };
+    }
+    return node;
+  }
+
+  /** As in Kubernetes, `!!x` and `--x` are `x`, whatever its type, and the two operators do not mix. */
+  #unary(): Node {
+    const { text: name, at } = this.#token;
+    let count = 0;
+    if (name === '!' || (name === '-' && !this.#isAtSignedNumber())) while (this.#accept(name)) count++;
+    const operand = this.#member();
+    return count % 2 === 0 ? operand : { is: 'call', at, name, args: [operand] };
+  }
+
+  #member(): Node {
+    // While the text so far is `a.b.c`, it may turn out to be the type of an object literal.
+    const start = this.#token;
+    let node = this.#primary();
+    let typeName = node.is === 'name' && start.text !== '(' ? node.name : undefined;
+    for (;;) {
+      if (this.#accept('.')) node = this.#selection(node);
+      else if (this.#token.text === '[') node = this.#index(node);
+      else if (typeName !== undefined && this.#accept('{')) node = this.#object(typeName, start.at);
+      else return node;
+      typeName =
+        typeName !== undefined && node.is === 'field' && !node.optional ? `${typeName}.${node.name}` : undefined;
+    }
+  }
+
+  #selection(operand: Node): Node {
+    const optional = this.#accept('?');
+    const { text: name, at } = this.#name('a field name');
+    if (optional || !this.#accept('(')) return { is: 'field', at, operand, name, optional };
+    return { is: 'call', at, name, target: operand, args: this.#arguments() };
+  }
+
+  #index(operand: Node): Node {
+    const { at } = this.#take();
+    const optional = this.#accept('?');
+    const index = this.#expression();
+    this.#expect(']');
+    return { is: 'index', at, operand, index, optional };
+  }
+
+  #object(name: string, at: number): Node {
+    const items = this.#items('}', (optional) => {
+      const field = this.#name('a field name').text;
+      this.#expect(':');
+      return { optional, field, value: this.#expression() };
+    });
+    return { is: 'object', at, name, items };
+  }
+
+  #primary(): Node {
+    const { is, text, at } = this.#token;
+    if (is === 'name' || text === '.') return this.#nameOrCall();
+    if (is === 'number' || is === 'text' || this.#isAtSignedNumber()) {
+      const written = (this.#accept('-') ? '-' : '') + this.#take().text;
+      return { is: 'literal', at, value: readLiteral(written, (message) => this.#refuse(message, at)) };
+    }
+    const value = KEYWORD_VALUES.get(text);
+    if (value !== undefined) return { is: 'literal', at: this.#take().at, value };
+    if (this.#accept('[')) {
+      return { is: 'list', at, items: this.#items(']', (optional) => ({ optional, value: this.#expression() })) };
+    }
+    if (this.#accept('{')) {
+      const items = this.#items('}', (optional) => {
+        const key = this.#expression();
+        this.#expect(':');
+        return { optional, key, value: this.#expression() };
+      });
+      return { is: 'map', at, items };
+    }
+    if (!this.#accept('(')) this.#unexpected('a value');
+    const inner = this.#expression();
+    this.#expect(')');
+    return inner;
+  }
+
+  /** A leading dot asks for the outermost namespace, and Kubernetes has no other. */
+  #nameOrCall(): Node {
+    const hasDot = this.#accept('.');
+    const { text: name, at } = this.#name('a name');
+    if (RESERVED.has(name)) this.#refuse(`syntax error ('${name}' is a reserved word)`, at);
+    if (!this.#accept('(')) return { is: 'name', at, name };
+    if (hasDot && name === 'has') this.#refuse('syntax error (a macro cannot have a dot before it)', at);
+    return { is: 'call', at, name, args: this.#arguments() };
+  }
+
+  #arguments(): Node[] {
+    const args: Node[] = [];
+    if (this.#accept(')')) return args;
+    do args.push(this.#expression());
+    while (this.#accept(','));
+    this.#expect(')', "',' or ')'");
+    return args;
+  }
+
+  /** The entries of a literal, each of which may start with `?`. A last comma is allowed, even after no entry. */
+  #items<T>(closing: string, read: (optional: boolean) => T): T[] {
+    const items: T[] = [];
+    if (!this.#accept(',')) {
+      while (this.#token.text !== closing) {
+        items.push(read(this.#accept('?')));
+        if (!this.#accept(',')) break;
       }
     }
-  };
-  return visit(root, 0);
+    this.#expect(closing, items.length > 0 ? `',' or '${closing}'` : undefined);
+    return items;
+  }
+
+  /** The sign belongs to an int or a double, since the least int has no positive counterpart. */
+  #isAtSignedNumber(): boolean {
+    if (this.#token.text !== '-') return false;
+    const { is, text } = this.#following();
+    return is === 'number' && !/u$/i.test(text);
+  }
+
+  #following(): Token {
+    return readToken(this.#source, this.#token.at + this.#token.text.length, this.#refuse);
+  }
+
+  #take(): Token {
+    const token = this.#token;
+    this.#token = this.#following();
+    return token;
+  }
+
+  #accept(symbol: string): boolean {
+    const isThere = this.#token.text === symbol;
+    if (isThere) this.#take();
+    return isThere;
+  }
+
+  #expect(symbol: string, expected = `'${symbol}'`): void {
+    if (!this.#accept(symbol)) this.#unexpected(expected);
+  }
+
+  #name(expected: string): Token {
+    return this.#token.is === 'name' ? this.#take() : this.#unexpected(expected);
+  }
+
+  #unexpected(expected: string): never {
+    const { is, text, at } = this.#token;
+    const found = { end: 'the end', text: 'a string', number: 'a number', name: 'a name', symbol: `'${text}'` }[is];
+    return this.#refuse(`syntax error (expected ${expected} but found ${found})`, at);
+  }
 }

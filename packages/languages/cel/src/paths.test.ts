@@ -99,6 +99,7 @@ describe('readsSame', () => {
       ...['dyn($value.map(x, $value))', 'dyn($value.map(x, $bool, $value))', 'dyn($value.sortBy(x, $value))'],
       ...['dyn($value.transformList(k, x, [dyn(k), $value]))', 'dyn($value.transformMap(k, x, $value))'],
       ...['dyn($value.transformMapEntry(k, x, $value))', 'dyn(type($value))', 'dyn($maybe)', 'dyn($value.reverse())'],
+      ...['Object{a: $value, ?b: $maybe}.a', 'dyn(Object{a: $value} == Object{a: $value})'],
     ],
     maybe: [
       ...['object.?a', 'x.?b', '$value.?a', '$value[?1]', '$maybe.b', '$maybe.or($maybe)', '$maybe.optMap(x, $value)'],
@@ -138,7 +139,7 @@ describe('readsSame', () => {
     const counts = { values: 0, errors: 0 };
     fc.assert(
       fc.property(expression, expression, fc.record({ a: json, b: json }), (variable, result, before) => {
-        const environment = createEnvironment();
+        const environment = createEnvironment({ objectTypes: ['Object'] });
         try {
           environment.define('v', 'object.b');
           environment.define('v', `[object.a].map(x, dyn(${variable}))[0]`);

@@ -1,6 +1,6 @@
 import type { Run } from './activation.ts';
 import type { Refuse } from './errors.ts';
-import type { Node } from './parse.ts';
+import type { Node } from './syntax.ts';
 import { accepts, typeText, type Type } from './types.ts';
 import type { Value } from './values.ts';
 
@@ -19,6 +19,8 @@ export interface Variable {
 /** What a part of an expression can refer to. */
 export interface Scope {
   readonly hasParams: boolean;
+  /** Whether object literals may have this type name. */
+  readonly isObjectType: (name: string) => boolean;
   readonly variables: ReadonlyMap<string, Variable>;
   /** In the order of `Activation.locals`. */
   readonly locals: readonly { readonly name: string; readonly type: Type }[];

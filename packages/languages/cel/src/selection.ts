@@ -1,15 +1,16 @@
 import type { Run } from './activation.ts';
 import { meter } from './cost.ts';
 import { fail } from './errors.ts';
-import type { NodeOf } from './parse.ts';
+import type { NodeOf } from './syntax.ts';
 import { compileAs, qualifiedName, type Compiled, type Scope } from './scope.ts';
 import { BOOL, DYN, INT, paramOf, type, typeText, type Type } from './types.ts';
 import { isJsonObject, isList, isOptional, kindOf, lookUp, NONE, numberOf, toOptional } from './values.ts';
-import { typeName, type MapValue, type Value } from './values.ts';
+import { Struct, typeName, type MapValue, type Value } from './values.ts';
 
 /** A field or an element, or `undefined` when there is none. As in Kubernetes, a scalar or null simply has none. */
 function find(operand: Value, key: Value): Value | undefined {
   if (isList(operand)) return operand[indexIn(key)];
+  if (operand instanceof Struct) return lookUp(operand.content, key);
   return kindOf(operand) === 'map' ? lookUp(operand as MapValue, key) : undefined;
 }
 

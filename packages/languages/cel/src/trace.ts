@@ -1,6 +1,6 @@
 import { findGlobal } from './activation.ts';
 import { countVariables } from './comprehensions.ts';
-import type { Node, NodeOf } from './parse.ts';
+import type { Node, NodeOf } from './syntax.ts';
 import { EVERY, type Step } from './paths.ts';
 import { collectionOf, NO_ORIGINS, type Origins, type Reads } from './reads.ts';
 
@@ -47,6 +47,7 @@ export function trace(node: Node, scope: TraceScope): Origins {
     }
     case 'list':
     case 'map':
+    case 'object':
       if (node.is === 'map') for (const { key } of node.items) readWhole(key, scope);
       return collectionOf(reads.union(node.items.map(({ value }) => trace(value, scope))));
     case 'call':

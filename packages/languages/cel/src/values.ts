@@ -16,7 +16,7 @@ export type Value = null | boolean | string | Int | List | JsonObject | Box;
 
 export const KINDS = [
   ...(['null_type', 'bool', 'int', 'uint', 'double', 'string', 'bytes', 'list', 'map', 'type', 'optional'] as const),
-  ...(['timestamp', 'duration', 'quantity', 'url', 'ip', 'cidr', 'format', 'semver', 'pattern'] as const),
+  ...(['timestamp', 'duration', 'quantity', 'url', 'ip', 'cidr', 'format', 'semver', 'pattern', 'struct'] as const),
 ];
 export type Kind = (typeof KINDS)[number];
 
@@ -33,6 +33,16 @@ export class Box<T = unknown> {
   constructor(kind: Kind, content: T) {
     this.kind = kind;
     this.content = content;
+  }
+}
+
+/** The value of an object literal, such as `Object.spec{replicas: 1}`. Its content is the fields that were set. */
+export class Struct extends Box<JsonObject> {
+  readonly typeName: string;
+
+  constructor(name: string, fields: JsonObject) {
+    super('struct', fields);
+    this.typeName = name;
   }
 }
 

@@ -47,10 +47,11 @@ export function countWork(cost: number): void {
 }
 
 /** Sets what may be spent from here on. The work that remains before the next interrupt stays the same. */
-export function setLeft(left: number, untilCheck = Math.max(meter.left - meter.checkAt, 0)): void {
+export function setLeft(left: number, untilCheck = meter.left - meter.checkAt): void {
+  const checkAt = untilCheck > 0 ? left - untilCheck : left + 1;
   meter.left = left;
-  meter.checkAt = left - untilCheck;
-  meter.floor = Math.max(meter.checkAt, 0);
+  meter.checkAt = checkAt;
+  meter.floor = checkAt > 0 ? checkAt : 0;
 }
 
 /** Evaluates constants while compiling, where no interrupt applies. */

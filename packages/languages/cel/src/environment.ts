@@ -85,9 +85,11 @@ export function createEnvironment({ hasParams = false, objectTypes = [] }: Envir
     },
     compile<T extends keyof Results>(expression: string, ...results: T[]) {
       const { run, reads, traced } = compileText(expression, local, results);
+      const takesBool = results.includes('bool' as T);
       const evaluate = (on: Activation, localValue?: unknown): Results[T] => {
         if (local !== undefined) on.locals[0] = (localValue ?? null) as Value;
         const value = runToEnd(run, on);
+        if (takesBool && typeof value === 'boolean') return value as Results[T];
         const kind = kindOf(value);
         return results.includes(kind as T) ? (value as Results[T]) : fail(wrongResult(results, typeName(kind)));
       };

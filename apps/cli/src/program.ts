@@ -1,9 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
+import type { Define } from './command.ts';
 import type { Terminal } from './terminal.ts';
-
-/** Gives a command its flags, its example and its action. */
-export type Define = (command: Command, terminal: Terminal) => void;
 
 /** Only the command that is named is loaded. */
 const COMMANDS: readonly (readonly [name: string, summary: string, load: () => Promise<{ define: Define }>])[] = [

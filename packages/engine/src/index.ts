@@ -4,6 +4,7 @@ export { compileException, summaryOf, type Exception, type ExceptionSummary } fr
 export { formatTime } from './exceptions/excuse.ts';
 export { exceptionSchema, type ExceptionSpec } from './exceptions/schema.ts';
 export * from './fields.ts';
+export * from './finding.ts';
 export type * from './kind.ts';
 export type * from './lookups.ts';
 export * from './matching.ts';

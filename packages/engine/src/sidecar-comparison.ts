@@ -2,8 +2,8 @@
 // The kind Sidecar answers, so that neither has to know what injection does.
 import type { Path, SourceDocument } from '@kube-usher/documents';
 import type { Awaitable } from './awaitable.ts';
+import type { Finding } from './finding.ts';
 import type { StepContext } from './step-context.ts';
-import type { Finding } from './step.ts';
 import type { Subject } from './validating/subject.ts';
 
 export interface SidecarComparison {

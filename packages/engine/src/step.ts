@@ -1,10 +1,11 @@
 // A kind compiles a document to steps. A step validates or mutates, and the engine does all that is the same for all.
 import type { AdmissionRequest, Denied, KubernetesObject } from '@kube-usher/admission-types';
 import type { ReadPath } from '@kube-usher/cel';
-import type { DocumentInfo, Path } from '@kube-usher/documents';
+import type { DocumentInfo } from '@kube-usher/documents';
 import type { Rule } from '@kube-usher/rule-matching';
 import type { Awaitable } from './awaitable.ts';
 import type { Action, Guidance } from './fields.ts';
+import type { Finding } from './finding.ts';
 import type { Lookup } from './lookups.ts';
 import type { StepMatch } from './matching.ts';
 import type { CompareWithSidecar } from './sidecar-comparison.ts';
@@ -58,30 +59,6 @@ export interface Check {
   /** The kind has such a check, and this document does not turn it on. */
   readonly isOff?: boolean;
 }
-
-export interface Finding {
-  /** Absent where the document has only one thing to say. */
-  readonly check?: string;
-  /** What is wrong, and the remedy. */
-  readonly message: string;
-  /** The field, from the root of the object. It may be one that is missing. */
-  readonly path?: Path;
-  readonly container?: string | undefined;
-  readonly volume?: string | undefined;
-  /** The check could not be evaluated. */
-  readonly isError?: boolean;
-  /**
-   * The fault is the step's own, and not the request's. Where nothing else denies the request, the engine throws this,
-   * so that the webhook's `failurePolicy` decides. Its message names the document.
-   */
-  readonly failure?: Error;
-  /** The HTTP status of a denial, where it is not 403. */
-  readonly code?: number | undefined;
-  /** It denies whatever the step's actions, as Kubernetes does when a binding's params are missing. */
-  readonly alwaysDenies?: boolean | undefined;
-}
-
-export const NO_FINDINGS: readonly Finding[] = [];
 
 /** A document that changes objects, alone or as a member of a family. */
 export interface MutatingStep extends Step {

@@ -1,5 +1,6 @@
 import { isEqual } from '@kube-usher/admission-types';
 import { describeRefusal, violationsIn, type Admission } from '@kube-usher/simulation';
+import type { Define } from '../command.ts';
 import { counted, jsonArray, yamlStream } from '../formats.ts';
 import { readManifests, titleOf, type Manifest } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
@@ -11,7 +12,6 @@ import {
   outputOption,
   type SimulationFlags,
 } from '../options.ts';
-import type { Define } from '../program.ts';
 import { clusterIfAsked, withSession } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';
 

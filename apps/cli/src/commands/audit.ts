@@ -4,6 +4,7 @@ import { compileRules } from '@kube-usher/rule-matching';
 import { requestIn, type Call } from '@kube-usher/simulation';
 import { AUDIT_PRINTERS } from '../audit-printers.ts';
 import type { Cluster } from '../cluster.ts';
+import type { Define } from '../command.ts';
 import { counted } from '../formats.ts';
 import { readManifests, type Manifest } from '../manifests.ts';
 import {
@@ -14,7 +15,6 @@ import {
   outputOption,
   type SimulationFlags,
 } from '../options.ts';
-import type { Define } from '../program.ts';
 import { clusterIfAsked, connect, withSession, type Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
 

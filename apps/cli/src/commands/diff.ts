@@ -5,11 +5,11 @@ import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
 import { describeRefusal, type Admission } from '@kube-usher/simulation';
 import type { Cluster } from '../cluster.ts';
+import type { Define } from '../command.ts';
 import { counted, jsonArray } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
 import { addSurveyOptions, examples, filesOption, outputOption, type SimulationFlags } from '../options.ts';
-import type { Define } from '../program.ts';
 import { clusterIfAsked, connect, withSession, type Session } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';
 

@@ -4,6 +4,7 @@ import { suggest } from '@kube-usher/documents';
 import type { Explanation } from '@kube-usher/engine';
 import { isNamespace, isPod, podTemplateOf } from '@kube-usher/kubernetes';
 import { describeRefusal, type Admission, type Call } from '@kube-usher/simulation';
+import type { Define } from '../command.ts';
 import { jsonArray } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
 import {
@@ -14,7 +15,6 @@ import {
   outputOption,
   type SimulationFlags,
 } from '../options.ts';
-import type { Define } from '../program.ts';
 import { clusterIfAsked, connect, withSession } from '../session.ts';
 import { printable, type Colours } from '../terminal.ts';
 

@@ -3,8 +3,8 @@ import { Option } from 'commander';
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Define } from '../command.ts';
 import { configOption, examples } from '../options.ts';
-import type { Define } from '../program.ts';
 
 /** The chart's names for the apps. */
 const APPS = ['sidecarInjector', 'defaulter', 'validator'];

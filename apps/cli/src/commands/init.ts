@@ -1,9 +1,9 @@
 import { listDocumentFiles } from '@kube-usher/config';
 import { existsSync, lstatSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import type { Define } from '../command.ts';
 import { schemaFiles, sidecarFiles, sidecarNames, starterFiles, type Files } from '../init-files.ts';
 import { examples } from '../options.ts';
-import type { Define } from '../program.ts';
 import { printable } from '../terminal.ts';
 
 export const define: Define = (command, terminal) => {

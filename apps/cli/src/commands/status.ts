@@ -1,11 +1,11 @@
 import { driftOf, groupPods, isFinishedJob, isRunning, restartAdvice, type SidecarState } from '@kube-usher/audit';
 import { describeRefusal, type Refusal } from '@kube-usher/simulation';
 import type { Cluster } from '../cluster.ts';
+import type { Define } from '../command.ts';
 import { counted } from '../formats.ts';
 import { healthOf, type Health } from '../health.ts';
 import { titleOf } from '../manifests.ts';
 import { addSurveyOptions, configOption, examples, outputOption, type SimulationFlags } from '../options.ts';
-import type { Define } from '../program.ts';
 import { jsonReport, tableReport, type Report } from '../report.ts';
 import { connect, withSession, type Session } from '../session.ts';
 import type { Terminal } from '../terminal.ts';

@@ -4,6 +4,7 @@ import { causeOf } from '@kube-usher/config';
 import { DocumentError, errorAt, mapDocuments, type SourceDocument } from '@kube-usher/documents';
 import { writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
+import type { Define } from '../command.ts';
 import { counted } from '../formats.ts';
 import { toJUnit, type CaseResult } from '../junit.ts';
 import { checkManifest, readDocuments, readManifests, type Manifest } from '../manifests.ts';
@@ -15,7 +16,6 @@ import {
   outputOption,
   type SimulationFlags,
 } from '../options.ts';
-import type { Define } from '../program.ts';
 import { clusterIfAsked, withSession, type Session } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';
 

@@ -2,11 +2,11 @@ import type { KubernetesObject } from '@kube-usher/admission-types';
 import { uninject } from '@kube-usher/kind-sidecar';
 import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
 import { withoutLostOverrides } from '@kube-usher/simulation';
+import type { Define } from '../command.ts';
 import { jsonArray, yamlStream } from '../formats.ts';
 import { readManifests, titleOf } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
 import { examples, filesOption, outputOption } from '../options.ts';
-import type { Define } from '../program.ts';
 import { printable } from '../terminal.ts';
 
 interface Flags {

@@ -1,9 +1,10 @@
 // Decides which exception, if any, covers a finding or a mutator.
 import { quote, type AdmissionRequest } from '@kube-usher/admission-types';
 import { allOf, andThen, type Awaitable } from '../awaitable.ts';
+import type { Finding } from '../finding.ts';
 import type { SidecarComparison } from '../sidecar-comparison.ts';
 import type { StepContext } from '../step-context.ts';
-import type { Finding, Step, Validator } from '../step.ts';
+import type { Step, Validator } from '../step.ts';
 import type { JudgedFinding, Violation } from '../validating/result.ts';
 import { volumeUsesOf, type Subject } from '../validating/subject.ts';
 import type { Exception, ExceptionSummary } from './exception.ts';

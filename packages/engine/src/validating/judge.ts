@@ -1,9 +1,10 @@
 import type { AdmissionRequest } from '@kube-usher/admission-types';
 import { andThen, type Awaitable } from '../awaitable.ts';
 import type { Explanation } from '../engine.ts';
+import { NO_FINDINGS, type Finding } from '../finding.ts';
 import { explainMatch, type Mismatch } from '../matching.ts';
 import type { StepContext } from '../step-context.ts';
-import { NO_FINDINGS, type Finding, type Validator } from '../step.ts';
+import type { Validator } from '../step.ts';
 import { mismatchInAnyVersion, versionMessage } from '../versions.ts';
 import { isUpdate, type Subject, type UpdateSubject } from './subject.ts';
 

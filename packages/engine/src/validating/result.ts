@@ -2,7 +2,8 @@ import type { ValidatingOutcome } from '@kube-usher/admission-types';
 import { formatPath, type Path } from '@kube-usher/documents';
 import type { Exception, ExceptionSummary } from '../exceptions/exception.ts';
 import type { Action, Guidance } from '../fields.ts';
-import type { Finding, Validator } from '../step.ts';
+import type { Finding } from '../finding.ts';
+import type { Validator } from '../step.ts';
 
 /** A finding, with its document's name, action and guidance. */
 export interface Violation extends Guidance {

@@ -9,6 +9,7 @@ import {
   type SourceDocument,
 } from '@kube-usher/documents';
 import {
+  ERROR_IGNORED,
   guidanceOf,
   guidanceSchema,
   NO_FINDINGS,
@@ -95,7 +96,10 @@ function bind(
     whySkipped: ({ request, namespace }) => evaluate(request, namespace).skipped,
     validate({ request, namespace }, { report }) {
       const { failures, ignored, auditAnnotations } = evaluate(request, namespace);
-      if (ignored?.length) report.count(id, 'error-ignored');
+      if (ignored?.length) {
+        report.count(id, ERROR_IGNORED);
+        report.annotate('errors-ignored', id);
+      }
       // A webhook's annotation keys cannot hold the slash that Kubernetes would put here.
       auditAnnotations?.forEach((value, key) => report.annotate(`${name}.${key}`, value, ', '));
       return failures.length === 0 ? NO_FINDINGS : failures.map(findingOf);

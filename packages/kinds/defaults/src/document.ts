@@ -2,8 +2,8 @@ import type { JsonObject } from '@kube-usher/admission-types';
 import { errorAt, type Resource } from '@kube-usher/documents';
 import { compileStepMatch, coversPodCreate, POD_CREATE, podRule, type MutatingStep } from '@kube-usher/engine';
 import type { Rule } from '@kube-usher/rule-matching';
-import { podFieldsOf } from './lint.ts';
 import { compilePinning, type Pinning } from './pinning.ts';
+import { podFieldsOf } from './pod-fields.ts';
 import type { DefaultsSpec } from './schema.ts';
 import { compileBody, compileMetadata, compilePodAdditions, type PodAdditions } from './set.ts';
 

@@ -144,9 +144,13 @@ describe('a ValidatingAdmissionPolicy', () => {
     expect(engine.advisoryRules).toEqual([]);
   });
 
-  test('counts an error that its failurePolicy ignores', () => {
+  test('counts and audits an error that its failurePolicy ignores', () => {
     const { create } = validatorOf(bound({ failurePolicy: 'Ignore', validations: [{ expression: 'object.absent' }] }));
-    expect(create(large)).toMatchObject({ verdict: 'allowed', events: [{ event: 'error-ignored' }] });
+    expect(create(large)).toMatchObject({
+      verdict: 'allowed',
+      events: [{ event: 'error-ignored' }],
+      auditAnnotations: { 'errors-ignored': 'ValidatingAdmissionPolicy/p' },
+    });
   });
 
   test('can be excused, and says why it was skipped', () => {

@@ -1,0 +1,29 @@
+import type { Path } from '@kube-usher/documents';
+
+/** What a validator holds against a request. It is data: the engine decides what becomes of it, and how it reads. */
+export interface Finding {
+  /** Absent where the document has only one thing to say. */
+  readonly check?: string;
+  /** What is wrong, and the remedy. */
+  readonly message: string;
+  /** The field, from the root of the object. It may be one that is missing. */
+  readonly path?: Path;
+  readonly container?: string | undefined;
+  readonly volume?: string | undefined;
+  /** The check could not be evaluated. */
+  readonly isError?: boolean;
+  /**
+   * The fault is the step's own, and not the request's. Where nothing else denies the request, the engine throws this,
+   * so that the webhook's `failurePolicy` decides. Its message names the document.
+   */
+  readonly failure?: Error;
+  /** The HTTP status of a denial, where it is not 403. */
+  readonly code?: number | undefined;
+  /** It denies whatever the step's actions, as Kubernetes does when a binding's params are missing. */
+  readonly alwaysDenies?: boolean | undefined;
+}
+
+/** The event of a step that could not be evaluated, and whose own failure policy lets the request through. */
+export const ERROR_IGNORED = 'error-ignored';
+
+export const NO_FINDINGS: readonly Finding[] = [];

@@ -1,0 +1,62 @@
+import { allow, deny, patch } from '@kube-usher/admission-types';
+import { configurationFrom, toYaml } from '@kube-usher/documents';
+import { contextFor, reviewFor } from '@kube-usher/testing';
+import { ModuleError, withMutatingModules, withValidatingModules } from './index.ts';
+
+const rules = [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['services'] }];
+const pod = { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a', labels: {} }, spec: {} };
+const document = (kind, spec) => ({ apiVersion: 'kube-usher.dev/v1', kind, metadata: { name: 'm' }, spec });
+const folder = (code, spec, ...others) =>
+  configurationFrom({
+    'm.mjs': `export default (request, context) => { ${code} };`,
+    'c.yaml': [document('Module', { file: 'm.mjs', ...spec }), document('YourOwnKind', {}), ...others]
+      .map(toYaml)
+      .join('---\n'),
+  });
+
+async function reviewOnce(pending) {
+  const engine = await pending;
+  try {
+    return await engine.review(reviewFor(pod).request, contextFor());
+  } finally {
+    engine.close();
+  }
+}
+
+test('an engine with no Module is returned as it is', async () => {
+  const engine = { rules, review: () => allow() };
+  expect(await withMutatingModules(engine, folder('', {}))).toBe(engine);
+  expect(await withValidatingModules(engine, folder('', { mutating: true }))).toBe(engine);
+});
+
+test('a mutating engine runs before the Modules and again after them, for one patch', async () => {
+  const review = ({ object }) =>
+    patch([{ op: 'add', path: '/metadata/labels/seen', value: Object.keys(object.metadata.labels).join('.') }], {
+      warnings: ['own'],
+    });
+  const configuration = folder(`request.object.metadata.labels.m = '1'; return request.object;`, { mutating: true });
+  const pending = withMutatingModules({ rules, review }, configuration);
+  expect((await pending).rules.flatMap(({ resources }) => resources)).toEqual(['services', 'pods']);
+  expect(await reviewOnce(pending)).toMatchObject({
+    warnings: ['own'],
+    patch: [
+      { path: '/metadata/labels/seen', value: 'seen.m' },
+      { path: '/metadata/labels/m', value: '1' },
+    ],
+  });
+});
+
+test("one reply has a validating engine's denial and the Modules', less what an Exception excuses", async () => {
+  const engine = { rules, review: () => deny('mine') };
+  const code = `return context.deny('no');`;
+  expect((await reviewOnce(withValidatingModules(engine, folder(code, {})))).message).toBe('mine\nModule/m: no');
+  const exception = document('Exception', { policy: 'm', namespaces: ['default'], reason: 'old' });
+  expect((await reviewOnce(withValidatingModules(engine, folder(code, {}, exception)))).message).toBe('mine');
+});
+
+test("a Module's failure is thrown, unless the request is denied anyway", async () => {
+  const failing = (outcome) =>
+    reviewOnce(withValidatingModules({ rules, review: () => outcome }, folder('throw 1;', {})));
+  await expect(failing(allow())).rejects.toThrow(ModuleError);
+  expect((await failing(deny('mine'))).message).toBe('mine');
+});

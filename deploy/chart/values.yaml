@@ -64,7 +64,8 @@ resources:
     memory: 160Mi
   # No CPU limit: throttling would show as latency in every Pod creation.
   limits:
-    memory: 1Gi
+    # What a server can be made to hold, and two Modules. See "Memory" in docs/server.md.
+    memory: 2Gi
 # The default is a class that the chart makes, above every ordinary workload.
 priorityClassName: ''
 podDisruptionBudget:

@@ -40,15 +40,19 @@ describe.each(Object.keys(PATHS))('a review to the %s', (app) => {
 
   const frame = JSON.stringify(reviewFor({ ...POD, extra: 'HERE' }));
   const filled = (json) => frame.replace('"HERE"', json);
-  const framing = frame.match(/[{[]/g).length;
 
   test.each([
     ['bytes', 16 * MIB, (size) => filled(`"${'a'.repeat(size - frame.length + 4)}"`), 413],
     ['levels', 500, (depth) => filled('['.repeat(depth - 3) + ']'.repeat(depth - 3)), 400],
-    ['objects and lists', 1_000_000, (count) => filled(`[${'{},'.repeat(count - framing - 2)}{}]`), 413],
   ])('%s: %i', async (_name, limit, bodyOf, refusal) => {
     const post = async (size) => (await callHttps(server.url, { method: 'POST', ca: server.ca }, bodyOf(size))).status;
     expect([await post(limit + 1), await post(limit)]).toEqual([refusal, 200]);
+  });
+
+  test('objects and lists, whose limit is shared with the values that they are', async () => {
+    const post = (count) =>
+      callHttps(server.url, { method: 'POST', ca: server.ca }, filled(`[${'{},'.repeat(count)}{}]`));
+    expect([(await post(150_000)).status, (await post(149_000)).status]).toEqual([413, 200]);
   });
 });
 

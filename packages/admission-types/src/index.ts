@@ -2,9 +2,12 @@ export { clone, getField, isEqual, isObject, setField, valueAt, type JsonObject 
 export { toJson } from './json.ts';
 export { allow, deny, patch } from './outcome.ts';
 export type * from './outcome.ts';
-export { MalformedReviewError, MAX_NESTING, parseJson, parseReview } from './parse-review.ts';
+export { parseJson } from './parse-json.ts';
+export { parseReview } from './parse-review.ts';
 export { abridge, quote } from './quote.ts';
 export { buildReply } from './reply.ts';
+export { MalformedReviewError, ReviewTooLargeError } from './review-errors.ts';
 export type * from './review.ts';
 export { isNamespaceRequest } from './review.ts';
+export { MAX_NESTING, REVIEW_LIMITS } from './scan-json.ts';
 export { TextMap } from './text-map.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { readFileSync } from 'node:fs';
-import { MalformedReviewError, MAX_NESTING, parseReview, toJson } from './index.ts';
+import { MalformedReviewError, MAX_NESTING, parseJson, parseReview, ReviewTooLargeError, toJson } from './index.ts';
 
 const text = readFileSync('examples/reference/review.json', 'utf8');
 const review = JSON.parse(text);
@@ -61,4 +61,95 @@ test('any request is either read or refused as malformed', () => {
     }),
     { seed: 2, numRuns: 300 },
   );
+});
+
+describe('a large review', () => {
+  const padding = `"${'a'.repeat(128 * 1024)}"`;
+  const listOf = (count, entryAt) => Array.from({ length: count }, (_, at) => entryAt(at)).join();
+  const container = (at) => `{"name":"c${at}","image":"a","resources":{},"imagePullPolicy":"Always"}`;
+
+  test.each([
+    ['values', 600_000, 0.99, (count) => `[${listOf(count, () => '0')}]`],
+    ['objects and lists', 200_000, 0.7, (count) => `[${listOf(count, () => '{}')}]`],
+    ['different short strings', 150_000, 0.75, (count) => `[${listOf(count, (at) => `"${at}"`)}]`],
+    ['map keys', 100_000, 0.8, (count) => `{${listOf(count, (at) => `"k${at}" : 0`)}}`],
+    [
+      'map keys',
+      100_000,
+      0.1,
+      (count) => `[${listOf(count / 100, (at) => `{${listOf(100, (key) => `"k${at}.${key}":0`)}}`)}]`,
+    ],
+    ['map keys', 100_000, 0.3, (count) => `[${listOf(count, () => '{"34":0}')}]`],
+    ['numbers with 16 digits or an exponent', 30_000, 0.9, (count) => `[${listOf(count, () => '9007199254740993')}]`],
+    [
+      'keys of over 16383 characters',
+      32,
+      0.9,
+      (count) => `{${listOf(count, (at) => `"${'a'.repeat(16_383)}${at}":0`)}}`,
+    ],
+  ])('is refused past the limit on %s, and read below it (%#)', (name, limit, share, specOf) => {
+    const refused = () => parseReview(withSpec(specOf(limit + 1)));
+    expect(refused).toThrow(ReviewTooLargeError);
+    expect(refused).toThrow(`the review has too many ${name}: the limit is ${limit},`);
+    expect(parseReview(withSpec(specOf(Math.floor(limit * share)))).uid).toBe(review.request.uid);
+  });
+
+  test('is refused when its shares of the limits add up to more than the whole', () => {
+    const spec = `[${listOf(400_000, () => '0')},${listOf(100_000, () => '[]')}]`;
+    expect(() => parseReview(withSpec(spec))).toThrow('too many values');
+    expect(parseJson(spec)).toHaveLength(500_000);
+  });
+
+  test('may repeat keys and short strings freely', () => {
+    expect(parseReview(withSpec(`[${listOf(35_000, container)}]`)).object.spec).toHaveLength(35_000);
+  });
+
+  test('has the same limit on nesting', () => {
+    const nested = (depth) => withSpec('['.repeat(depth - 3) + padding + ']'.repeat(depth - 3));
+    expect(parseReview(nested(MAX_NESTING)).uid).toBe(review.request.uid);
+    expect(() => parseReview(nested(MAX_NESTING + 1))).toThrow('nested more than 500 levels deep');
+  });
+
+  test.each([
+    '09007199254740993',
+    '9007199254740993.',
+    '9007199254740993-1',
+    '1e30,x',
+    '.1e30',
+    '1e30 1e30',
+    '{1e30:1}',
+  ])('with %s is not made valid by a placeholder', (broken) => {
+    const body = withSpec(`[${padding},${broken}]`);
+    expect(() => parseReview(body)).toThrow('the body is not valid JSON');
+  });
+
+  test('gives what a small one does, whatever its strings and numbers', () => {
+    const texts = fc.string({ unit: fc.constantFrom('"', '\\', '[', '}', ':', ',', '9007199254740993', '1e30', 'é') });
+    const integers = fc.bigInt(-(2n ** 63n), 2n ** 63n).map((n) => (Number.isSafeInteger(Number(n)) ? Number(n) : n));
+    // JavaScript writes a whole number below 1e21 as digits, which are then read as an integer.
+    const doubles = fc
+      .double({ noNaN: true, noDefaultInfinity: true })
+      .filter((n) => n !== 0 && (Math.abs(n) < 2 ** 53 || Math.abs(n) >= 1e21));
+    const { value } = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 4 },
+        texts,
+        integers,
+        doubles,
+        fc.constantFrom(null, true, false, 2n ** 53n),
+        fc.array(tie('value')),
+        fc.dictionary(fc.oneof(texts, fc.constant('__proto__')), tie('value')),
+      ),
+    }));
+    fc.assert(
+      fc.property(value, fc.constantFrom(undefined, 1), (spec, indent) => {
+        const json = toJson(spec, indent);
+        for (const first of ['0', padding]) {
+          const read = parseReview(withSpec(`[${first},${json}]`)).object.spec[1];
+          expect([typeof read, toJson(read, indent)]).toEqual([typeof spec, json]);
+        }
+      }),
+      { seed: 7, numRuns: 300 },
+    );
+  });
 });

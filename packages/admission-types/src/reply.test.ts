@@ -58,6 +58,15 @@ test('warnings past the budget are cut, and the rest counted', () => {
   expect(warnings.at(-1)).toBe('and 25 more warnings');
 });
 
+test.each([
+  ['many', 100_000, ''],
+  ['long', 50_000, 'a'.repeat(3_000_000)],
+])('%s warnings are counted, not read', (_, count, text) => {
+  const { warnings } = respond(allow({ warnings: Array.from({ length: count }, (_, at) => `${at} ${text}`) }));
+  expect(warnings.join('').length).toBeLessThanOrEqual(4096);
+  expect(warnings.at(-1)).toBe(`and ${count - warnings.length + 1} more warnings`);
+});
+
 test('audit keys are mended, and none is lost', () => {
   const auditAnnotations = { 'a/b': '1', 'a b': '2', ['_'.repeat(3)]: '3' };
   expect(respond(allow({ auditAnnotations })).auditAnnotations).toEqual({ 'a-b': '1; 2', annotation: '3' });

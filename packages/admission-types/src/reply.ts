@@ -6,6 +6,10 @@ import type { AdmissionRequest } from './review.ts';
 const WARNINGS_BUDGET = 4096;
 const CUT_WARNING_LENGTH = 256;
 
+/** Warnings past this number, or past this many characters in all, are only counted. */
+const MAX_EXAMINED = 10_000;
+const MAX_EXAMINED_LENGTH = 1024 * 1024;
+
 const AUDIT_KEY = /^[A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?$/;
 
 const STATUS_REASONS: Readonly<Record<number, string>> = {
@@ -39,18 +43,34 @@ function statusOf({ code = 403, message }: Denied): object {
 
 /** The API server silently drops a warning that has a control character, and those past its budget. */
 function fitWarnings(warnings: readonly string[]): string[] {
-  const clean = [...new Set(warnings.map((warning) => warning.replace(/\p{Cc}+/gu, ' ').trim()))].filter(Boolean);
-  if (clean.reduce((length, warning) => length + warning.length, 0) <= WARNINGS_BUDGET) return clean;
+  const distinct = new Set<string>();
+  let examined = 0;
+  for (let length = 0; examined < Math.min(warnings.length, MAX_EXAMINED); examined++) {
+    // The first ones fill the budget even when each is cut short.
+    if (length > MAX_EXAMINED_LENGTH && examined >= WARNINGS_BUDGET / CUT_WARNING_LENGTH) break;
+    const warning = warnings[examined] ?? '';
+    length += warning.length;
+    // V8 hashes a text of over 16,383 characters by its length alone, and so long a warning is cut anyway.
+    distinct.add(
+      warning
+        .slice(0, 2 * WARNINGS_BUDGET)
+        .replace(/\p{Cc}+/gu, ' ')
+        .trim(),
+    );
+  }
+  const clean = [...distinct].filter(Boolean);
+  const count = clean.length + warnings.length - examined;
+  if (count === clean.length && clean.reduce((sum, { length }) => sum + length, 0) <= WARNINGS_BUDGET) return clean;
 
   const kept: string[] = [];
   let left = WARNINGS_BUDGET - CUT_WARNING_LENGTH;
   for (const warning of clean) {
     const cut = warning.length > CUT_WARNING_LENGTH ? `${warning.slice(0, CUT_WARNING_LENGTH - 3)}...` : warning;
     left -= cut.length;
-    if (left < 0) return [...kept, `and ${clean.length - kept.length} more warnings`];
+    if (left < 0) break;
     kept.push(cut);
   }
-  return kept;
+  return kept.length < count ? [...kept, `and ${count - kept.length} more warnings`] : kept;
 }
 
 /** The API server drops an annotation whose key is not a short, plain name. */
@@ -59,7 +79,7 @@ function fitAuditAnnotations(annotations: Readonly<Record<string, string>>): Rea
 
   const fitted = new Map<string, string>();
   for (const [key, value] of Object.entries(annotations)) {
-    const plain = key.replace(/[^-\w.]/g, '-').slice(0, 63);
+    const plain = key.slice(0, 63).replace(/[^-\w.]/g, '-');
     const name = plain.replace(/^[-_.]+|[-_.]+$/g, '') || 'annotation';
     const earlier = fitted.get(name);
     fitted.set(name, earlier === undefined ? value : `${earlier}; ${value}`);

@@ -26,6 +26,23 @@ export function createLogger(name: string, level: LogLevel = 'info', destination
   );
 }
 
+/** A logger that drops lines past a rate, since a fault that hits every review would spend the process on its log. */
+export function limitRate(log: Logger, linesPerSecond: number): Logger {
+  let second = 0;
+  let count = 0;
+  const limited =
+    (level: LogLevel): LogMethod =>
+    (first: object | string, message?: string) => {
+      const now = Math.floor(performance.now() / 1000);
+      count = now === second ? count + 1 : 1;
+      second = now;
+      if (count > linesPerSecond) return;
+      if (typeof first === 'string') log[level](first);
+      else log[level](first, message ?? '');
+    };
+  return { debug: limited('debug'), info: limited('info'), warn: limited('warn'), error: limited('error') };
+}
+
 /** The message of whatever was thrown. A thrown object is not printed, as it may be the one under review. */
 export function messageOf(error: unknown): string {
   if (typeof error === 'string') return error;

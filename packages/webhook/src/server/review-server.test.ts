@@ -72,7 +72,7 @@ describe('refuses', () => {
     ['another version', ['{"apiVersion":"admission.k8s.io/v1beta1"}'], 400, 'apiVersion must be admission.k8s.io/v1'],
     ['deep nesting', ['['.repeat(100_000) + ']'.repeat(100_000)], 400, 'nested more than 500 levels'],
     ['nesting that is never closed', ['['.repeat(15 * MIB)], 400, 'nested more than 500 levels'],
-    ['too many objects', [`[${'{},'.repeat(MIB)}1]`], 413, 'more than 1000000 objects and lists'],
+    ['too many objects', [`[${'{},'.repeat(MIB)}1]`], 413, 'too many objects and lists: the limit is 200000'],
     ['too much', [' '.repeat(16 * MIB + 1)], 413, 'the review is larger than 16777216 bytes'],
     ['another type', ['{}', '/review', { headers: { 'content-type': 'text/plain' } }], 415, 'must be application/json'],
     ['another path', ['{}', '/other'], 404, 'reviews go to POST /review'],
@@ -91,15 +91,6 @@ describe('refuses', () => {
     const [stated, chunked] = [await server.begin(2 * MIB), await server.begin()];
     chunked.write(`${(2 * MIB).toString(16)}\r\n${' '.repeat(MIB + 1)}`);
     for (const socket of [stated, chunked]) await eventually(() => expect(socket.received).toMatch(/^HTTP\/1.1 413/));
-  });
-
-  test('large bodies that stall, when others need their room', async () => {
-    server = await serve(() => allow(), { maxReviewBytes: MIB });
-    const stalled = await Promise.all(Array.from({ length: 6 }, () => server.begin(MIB)));
-    for (const socket of stalled) socket.write(' '.repeat(MIB / 2));
-    expect((await server.review()).status).toBe(200);
-    await eventually(() => expect(stalled.some(({ received }) => received.startsWith('HTTP/1.1 408'))).toBe(true));
-    expect((await server.review({}, '', padded(MIB / 2))).status).toBe(200);
   });
 });
 

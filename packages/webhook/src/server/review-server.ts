@@ -1,12 +1,17 @@
-import Fastify, { type FastifyError } from 'fastify';
+import { MalformedReviewError, ReviewTooLargeError } from '@kube-usher/admission-types';
+import Fastify, { type FastifyError, type FastifyReply, type FastifyRequest } from 'fastify';
 import type { SecureContextOptions } from 'node:tls';
-import { createAnswerer, type Route, type Traffic } from './answer.ts';
-import { createBodyReader, DEFAULT_MAX_REVIEW_BYTES } from './body.ts';
+import { createAnswerer, type Route } from './answer.ts';
 import { validityOf, type ServingCertificate } from './certificate.ts';
+import { limitConnections } from './connections.ts';
 import { drain } from './drain.ts';
+import { HttpError } from './http-error.ts';
 import { listen, type Address } from './listen.ts';
-import type { Logger } from './log.ts';
+import { limitRate, type Logger } from './log.ts';
+import { CAPACITY, DEFAULT_MAX_REVIEW_BYTES, MAX_HEADERS, type Capacity } from './memory-budget.ts';
 import type { Metrics } from './metrics.ts';
+import { Transfers } from './transfers.ts';
+import { WaitingReviews } from './waiting-reviews.ts';
 
 export interface ReviewServerOptions extends Address {
   readonly routes: readonly Route[];
@@ -14,6 +19,7 @@ export interface ReviewServerOptions extends Address {
   readonly log: Logger;
   readonly metrics: Metrics;
   readonly maxReviewBytes?: number;
+  readonly capacity?: Partial<Capacity>;
 }
 
 export interface ReviewServer {
@@ -24,56 +30,95 @@ export interface ReviewServer {
   drain(delayMs: number): Promise<void>;
 }
 
+type Timed = FastifyRequest & { receivedAt: number };
+
 /** Longer than the API server's 90 s, so that it is always the one to close an idle connection. */
 const KEEP_ALIVE_MS = 120_000;
-const MAX_CONNECTIONS = 4096;
+/** How long a client may go on sending a body that has been refused. */
+const LINGER_MS = 3000;
+const LOG_LINES_PER_SECOND = 20;
 const NO_QUERY = {};
 
 export async function startReviewServer(options: ReviewServerOptions): Promise<ReviewServer> {
-  const { routes, log, metrics } = options;
-  let validity = validityOf(options.certificate);
-  const traffic: Traffic = { draining: false, open: 0, lastRequestAt: 0 };
-  const answerer = createAnswerer(log, metrics, traffic);
-  const readBody = createBodyReader(options.maxReviewBytes ?? DEFAULT_MAX_REVIEW_BYTES);
-  const onClose = (): void => {
-    traffic.open--;
+  const { routes, metrics, maxReviewBytes = DEFAULT_MAX_REVIEW_BYTES } = options;
+  const capacity = {
+    ...CAPACITY,
+    transferBytes: Math.max(CAPACITY.transferBytes, 4 * maxReviewBytes),
+    ...options.capacity,
   };
+  const log = limitRate(options.log, LOG_LINES_PER_SECOND);
+  let validity = validityOf(options.certificate);
+  let isDraining = false;
 
   const app = Fastify({
-    https: { ...secureContext(options.certificate), handshakeTimeout: 10_000, headersTimeout: KEEP_ALIVE_MS },
+    https: {
+      ...secureContext(options.certificate),
+      handshakeTimeout: 10_000,
+      headersTimeout: KEEP_ALIVE_MS,
+      // Node's own answer to a request with no `Host` would not be counted among a connection's replies.
+      requireHostHeader: false,
+    },
+    bodyLimit: maxReviewBytes,
     keepAliveTimeout: KEEP_ALIVE_MS,
     // Node's clock for a request starts when the connection opens, and the API server pools unused ones too.
     requestTimeout: KEEP_ALIVE_MS,
     // `Deadline` reads the one parameter that there is, and only when a handler needs it.
     routerOptions: { querystringParser: () => NO_QUERY },
   });
-  app.server.maxConnections = MAX_CONNECTIONS;
+  app.server.maxHeadersCount = MAX_HEADERS;
 
-  // The body is read in the route, where large ones can be made to wait for room.
+  const onDrop = (): void => {
+    metrics.countRefusal('dropped');
+    log.warn('closed the connection of an idle or stalled client, to stay within the limits');
+  };
+  const traffic = limitConnections(app.server, capacity, onDrop);
+  const transfers = new Transfers(capacity.transferBytes, onDrop);
+
+  function send(reply: FastifyReply, status: number, body: string): void {
+    if (isDraining) reply.header('connection', 'close');
+    transfers.countReply(reply, body.length);
+    // The API server shows the user the body of a failed call only when it is text, which is Fastify's default.
+    if (status === 200) reply.type('application/json; charset=utf-8');
+    reply.code(status).send(body);
+  }
+  const review = createAnswerer({ log, metrics, send, waiting: new WaitingReviews(capacity.waitingBytes) });
+
+  app.decorateRequest('receivedAt', 0);
+  app.addHook('onRequest', (request, reply, done) => {
+    if (request.is404) {
+      const isKnown = routes.some(({ path }) => path === request.url.split('?')[0]);
+      if (isKnown) reply.header('allow', 'POST');
+      done(new HttpError(isKnown ? 405 : 404, 'not-found', `reviews go to POST ${routes[0]?.path ?? ''}`));
+      return;
+    }
+    (request as Timed).receivedAt = performance.now();
+    transfers.countBody(reply);
+    done();
+  });
+
+  // Fastify's own JSON parser would round large integers, and refuse an object that has a key named `__proto__`.
   app.removeAllContentTypeParsers();
-  app.addContentTypeParser('application/json', (_request, _payload, done) => done(null));
+  app.addContentTypeParser('application/json', { parseAs: 'string' }, (_request, text, done) => done(null, text));
   for (const route of routes) {
-    app.post(route.path, (request, reply) => {
-      const response = reply.hijack().raw;
-      const receivedAt = (traffic.lastRequestAt = performance.now());
-      traffic.open++;
-      response.on('close', onClose);
-      readBody(request.raw, (body) => {
-        if (typeof body === 'string') answerer.review(route, body, response, receivedAt);
-        else answerer.refuse(response, body);
-      });
+    app.post<{ Body: string | undefined }>(route.path, (request, reply) => {
+      const text = request.body ?? '';
+      // A review that waits for something would otherwise be held twice.
+      request.body = undefined;
+      review(route, text, reply, (request as Timed).receivedAt);
     });
   }
-  app.setNotFoundHandler((request, reply) => {
-    const isKnown = routes.some(({ path }) => path === request.url.split('?')[0]);
-    if (isKnown) reply.raw.setHeader('allow', 'POST');
-    const message = `reviews go to POST ${routes[0]?.path ?? ''}`;
-    answerer.refuse(reply.hijack().raw, { status: isKnown ? 405 : 404, cause: 'not-found', message });
-  });
-  app.setErrorHandler((error: FastifyError, _request, reply) => {
-    const status = error.statusCode ?? 500;
-    const message = status === 415 ? 'the content type must be application/json' : error.message;
-    answerer.refuse(reply.hijack().raw, { status, cause: 'malformed', message });
+
+  app.setErrorHandler((error: FastifyError, { raw: request }, reply) => {
+    if (request.socket.destroyed) return;
+    const { statusCode, label, message } = asHttpError(error, maxReviewBytes);
+    metrics.countRefusal(label);
+    log.warn({ status: statusCode, cause: label }, `refused a request: ${message}`);
+    // With this header, and only with it, the API server sends the review again.
+    if (statusCode === 503) reply.header('retry-after', '1');
+    // Fastify would close the connection at once, and a client that is still sending would get a reset and no reason.
+    reply.removeHeader('connection');
+    if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
+    send(reply, statusCode, `${message}\n`);
   });
 
   metrics.define({
@@ -93,10 +138,23 @@ export async function startReviewServer(options: ReviewServerOptions): Promise<R
     setCertificate(next) {
       app.server.setSecureContext(secureContext(next));
       validity = validityOf(next);
-      log.info({ expires: new Date(validity.to * 1000) }, 'serving a new certificate');
+      options.log.info({ expires: new Date(validity.to * 1000) }, 'serving a new certificate');
     },
-    drain: (delayMs) => drain(app.server, traffic, delayMs),
+    drain(delayMs) {
+      isDraining = true;
+      return drain(app.server, traffic, delayMs);
+    },
   };
+}
+
+function asHttpError(error: FastifyError, maxReviewBytes: number): HttpError {
+  if (error instanceof HttpError) return error;
+  if (error instanceof ReviewTooLargeError) return new HttpError(413, 'too-large', error.message);
+  if (error instanceof MalformedReviewError) return new HttpError(400, 'malformed', error.message);
+  const { statusCode = 400 } = error;
+  if (statusCode === 413) return new HttpError(413, 'too-large', `the review is larger than ${maxReviewBytes} bytes`);
+  if (statusCode === 415) return new HttpError(415, 'malformed', 'the content type must be application/json');
+  return new HttpError(statusCode, 'malformed', 'the body cannot be parsed');
 }
 
 function secureContext({ cert, key }: ServingCertificate): SecureContextOptions {

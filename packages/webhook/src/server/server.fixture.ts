@@ -14,6 +14,11 @@ export async function newCertificate() {
   return { ca: authority.cert, ...(await issueCertificate(authority, ['127.0.0.1'], validity)) };
 }
 
+export function headOf(length) {
+  const framing = length === undefined ? 'transfer-encoding: chunked' : `content-length: ${length}`;
+  return `POST /review HTTP/1.1\r\nhost: x\r\ncontent-type: application/json\r\n${framing}\r\n\r\n`;
+}
+
 /** A server on loopback, with its log and metrics at hand. */
 export async function serve(handle, { type = 'mutating', ...options } = {}) {
   const certificate = await newCertificate();
@@ -26,21 +31,25 @@ export async function serve(handle, { type = 'mutating', ...options } = {}) {
   const post = (body, path = '/review', more = {}) =>
     callHttps(`https://127.0.0.1:${server.port}${path}`, { method: 'POST', agent, ...more }, body);
   const sockets = [];
+  async function open() {
+    const socket = connect({ host: '127.0.0.1', port: server.port, ca: certificate.ca }).on('error', () => {});
+    sockets.push(socket);
+    await once(socket, 'secureConnect');
+    socket.received = '';
+    return socket.on('data', (data) => (socket.received += data));
+  }
   return {
     ...server,
     logged,
     metrics,
     post,
     review: (fields, query = '', object = pod) => post(toJson(reviewFor(object, fields)), `/review${query}`),
+    ca: certificate.ca,
+    open,
     /** Sends the head of a request, and leaves the body to the test. */
     async begin(length) {
-      const socket = connect({ host: '127.0.0.1', port: server.port, ca: certificate.ca }).on('error', () => {});
-      sockets.push(socket);
-      await once(socket, 'secureConnect');
-      socket.received = '';
-      socket.on('data', (data) => (socket.received += data));
-      const framing = length === undefined ? 'transfer-encoding: chunked' : `content-length: ${length}`;
-      socket.write(`POST /review HTTP/1.1\r\nhost: x\r\ncontent-type: application/json\r\n${framing}\r\n\r\n`);
+      const socket = await open();
+      socket.write(headOf(length));
       return socket;
     },
     async stop() {

@@ -1,19 +1,26 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import type { Configuration, SourceDocument } from '@kube-usher/documents';
-import { groupPods, type Finding, type IdleException, type PodGroup } from '@kube-usher/audit';
-import { titleOf } from './manifests.ts';
+import {
+  BEFORE_VALIDATION,
+  groupPods,
+  titleOf,
+  type AuditFinding,
+  type IdleException,
+  type PodGroup,
+} from '@kube-usher/audit';
+import type { SourceDocument } from '@kube-usher/documents';
+import { describeGuidance, guidanceOf, type Guidance, type Validator } from '@kube-usher/engine';
 import { jsonReport, tableReport, type Report } from './report.ts';
 import { sarifLog } from './sarif.ts';
-import type { Terminal } from './terminal.ts';
+import { printable, type Terminal } from './terminal.ts';
 
 interface AuditPrinter {
   /** `source` is the object's manifest, if it has one. */
-  add(object: KubernetesObject, finding: Finding, source?: SourceDocument): Promise<void>;
+  add(object: KubernetesObject, finding: AuditFinding, source?: SourceDocument): Promise<void>;
   end(exceptions: readonly IdleException[], summary: string): Promise<void>;
 }
 
 export const AUDIT_PRINTERS: Readonly<
-  Record<'table' | 'json' | 'sarif', (terminal: Terminal, configuration: Configuration) => AuditPrinter>
+  Record<'table' | 'json' | 'sarif', (terminal: Terminal, validators: readonly Validator[]) => AuditPrinter>
 > = { table: tablePrinter, json: jsonPrinter, sarif: sarifPrinter };
 
 const LEVELS = { Deny: 'error', Warn: 'warning', Audit: 'note' } as const;
@@ -22,7 +29,7 @@ const LEVELS = { Deny: 'error', Warn: 'warning', Audit: 'note' } as const;
 function tablePrinter(terminal: Terminal): AuditPrinter {
   const report = tableReport(terminal);
   const headings = ['NAMESPACE', 'OBJECT', 'POLICY', 'CHECK', 'ACTION', 'MESSAGE'];
-  const rows = report.section<PodGroup<Finding & { kind?: string }>>('violations', headings, (group) => {
+  const rows = report.section<PodGroup<AuditFinding & { kind?: string }>>('violations', headings, (group) => {
     const { namespace = '-', example, count, fact } = group;
     return [
       namespace,
@@ -33,12 +40,18 @@ function tablePrinter(terminal: Terminal): AuditPrinter {
       fact.message,
     ];
   });
-  const groups = groupPods<Finding & { kind?: string }>((group) => rows.add(group));
+  const groups = groupPods<AuditFinding & { kind?: string }>((group) => rows.add(group));
+  const guidance = new Map<string, Guidance | undefined>();
   return {
-    add: (object, finding) => groups.add(object, { ...finding, kind: object.kind }),
+    add(object, finding) {
+      guidance.set(finding.document, guidanceOf(finding));
+      return groups.add(object, { ...finding, kind: object.kind });
+    },
     async end(exceptions, summary) {
       await groups.end();
       await rows.end();
+      const about = [...guidance].flatMap(([id, one]) => (one ? printable(describeGuidance(id, one)) : []));
+      if (about.length > 0) await terminal.print([...about, '']);
       await endWith(report, exceptions, summary);
     },
   };
@@ -78,10 +91,10 @@ async function endWith(report: Report, exceptions: readonly IdleException[], sum
   await report.end(summary);
 }
 
-function sarifPrinter(terminal: Terminal, { documents }: Configuration): AuditPrinter {
-  const sources = new Map(documents.map((source) => [titleOf(source.value as KubernetesObject), source]));
-  const policies = [...sources.keys()].filter((id) => /^(?:Policy|Module|ValidatingAdmissionPolicy)\//.test(id));
-  const log = sarifLog(terminal, [...policies, 'exception-expired', 'exception-unused']);
+function sarifPrinter(terminal: Terminal, validators: readonly Validator[]): AuditPrinter {
+  const sources = new Map(validators.map(({ id, source }) => [id, source]));
+  const others = [...BEFORE_VALIDATION, 'exception-expired', 'exception-unused'].map((id) => ({ id }));
+  const log = sarifLog(terminal, [...validators.map(({ id, guidance }) => ({ id, ...guidance })), ...others]);
   return {
     add(object, { document, action, message }, source = sources.get(document)) {
       const name = [object.metadata?.namespace, titleOf(object)].filter(Boolean).join('/');

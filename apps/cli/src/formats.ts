@@ -29,7 +29,13 @@ export function yamlStream(terminal: Terminal): Sequence {
   };
 }
 
-/** `1 Pod`, `2 Pods`. */
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
+/** A command's last line, which must not read as a clean result if something went unjudged. */
+export function withUnjudged(summary: string, terminal: Terminal): string {
+  const { length } = terminal.remarks().unjudged;
+  return length === 0 ? summary : `${summary}; ${length} not judged`;
+}
+
+/** The lists that have entries, for JSON in which the others are left out. */
+export function filled(lists: Readonly<Record<string, readonly string[]>>): Record<string, readonly string[]> {
+  return Object.fromEntries(Object.entries(lists).filter(([, list]) => list.length > 0));
 }

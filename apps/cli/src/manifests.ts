@@ -99,8 +99,3 @@ export function checkManifest(document: SourceDocument): Manifest {
   if (mistyped) throw errorAt(document, ['metadata', mistyped], 'must be a string; put it in quotes');
   return document as Manifest;
 }
-
-/** `Deployment/checkout`. */
-export function titleOf({ kind = '', metadata }: KubernetesObject): string {
-  return `${kind}/${metadata?.name ?? metadata?.generateName ?? ''}`;
-}

@@ -21,7 +21,7 @@ const EPILOGUE = `
 Example:
   usher admit -c config/ -f deployment.yaml
 
-Every command exits 0 when all is well, 1 for a denial or a finding, and 2 when it could not do its job.`;
+Every command exits 0 when all is well, 1 for a denial or a finding, and 2 when it could not do all of its job.`;
 
 /** Resolves to the exit code. */
 export async function run(args: readonly string[], terminal: Terminal): Promise<number> {

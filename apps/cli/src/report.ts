@@ -1,11 +1,12 @@
 // A report in sections, as tables or as one JSON object. Each row is written as it comes, and none is kept.
-import { jsonArray, type Sequence } from './formats.ts';
+import { toJson } from '@kube-usher/admission-types';
+import { filled, jsonArray, withUnjudged, type Sequence } from './formats.ts';
 import { printable, type Terminal } from './terminal.ts';
 
 export interface Report {
   /** `key` names it in JSON. A section must end before the next one starts. */
   section<Row>(key: string, headings: readonly string[], cellsOf: (row: Row) => readonly string[]): Sequence<Row>;
-  /** The summary is for people, and is not part of the JSON. */
+  /** The summary is for people, and is not part of the JSON. That ends with any notes, and what went unjudged. */
   end(summary: string): Promise<void>;
 }
 
@@ -13,7 +14,10 @@ export function jsonReport(terminal: Terminal): Report {
   let count = 0;
   return {
     section: (key) => jsonArray(terminal, `${count++ === 0 ? '{' : ', '}"${key}": `, ''),
-    end: () => terminal.write('}\n'),
+    end() {
+      const remarks = Object.entries(filled(terminal.remarks())).map(([key, list]) => `, "${key}": ${toJson(list, 2)}`);
+      return terminal.write(`${remarks.join('')}}\n`);
+    },
   };
 }
 
@@ -23,7 +27,7 @@ export function tableReport(terminal: Terminal): Report {
       const rows = table(terminal, headings);
       return { add: (row) => rows.add(cellsOf(row)), end: () => rows.end() };
     },
-    end: (summary) => terminal.print([printable(summary)]),
+    end: (summary) => terminal.print([printable(withUnjudged(summary, terminal))]),
   };
 }
 

@@ -1,5 +1,6 @@
 // SARIF 2.1.0, written one result at a time.
 import type { SourceDocument } from '@kube-usher/documents';
+import type { Guidance } from '@kube-usher/engine';
 import { isAbsolute, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import manifest from '../package.json' with { type: 'json' };
@@ -16,11 +17,26 @@ export interface SarifResult {
   readonly source: SourceDocument | undefined;
 }
 
-export function sarifLog(terminal: Terminal, ruleIds: readonly string[]): Sequence<SarifResult> {
-  const rules = [...new Set(ruleIds)].map((id) => ({ id, shortDescription: { text: id } }));
+export interface SarifRule extends Guidance {
+  readonly id: string;
+}
+
+/** Code scanners rank by a score from 0 to 10, in bands that start at 9, 7, 4 and 0.1. */
+const SCORES = { critical: '9.5', high: '8.0', medium: '5.5', low: '2.0', info: undefined };
+
+export function sarifLog(terminal: Terminal, known: readonly SarifRule[]): Sequence<SarifResult> {
+  const rules = [...new Map(known.map((rule) => [rule.id, rule])).values()].map(
+    ({ id, description, severity, remedyUrl }) => ({
+      id,
+      shortDescription: { text: id },
+      fullDescription: description && { text: escape(description) },
+      helpUri: remedyUrl,
+      properties: severity && { severity, 'security-severity': SCORES[severity] },
+    }),
+  );
   const tool = JSON.stringify({ driver: { name: 'usher', version: manifest.version, rules } });
   const head = `{"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [{"tool": ${tool}, "results": `;
-  const results = jsonArray(terminal, head, '}]}\n');
+  const results = jsonArray(terminal, head, '');
   return {
     add({ ruleId, level, message, object, source }) {
       const physicalLocation = source && {
@@ -34,7 +50,16 @@ export function sarifLog(terminal: Terminal, ruleIds: readonly string[]): Sequen
         locations: [{ physicalLocation, logicalLocations: [{ fullyQualifiedName: object, kind: 'resource' }] }],
       });
     },
-    end: () => results.end(),
+    async end() {
+      await results.end();
+      const { notes, unjudged } = terminal.remarks();
+      const notify = (level: string) => (text: string) => ({ level, message: { text: escape(text) } });
+      const invocation = {
+        executionSuccessful: unjudged.length === 0,
+        toolExecutionNotifications: [...unjudged.map(notify('error')), ...notes.map(notify('note'))],
+      };
+      await terminal.write(`, "invocations": [${JSON.stringify(invocation)}]}]}\n`);
+    },
   };
 }
 

@@ -133,6 +133,7 @@ test('someone who may read one namespace gets an answer, with notes on what it l
     return one;
   });
   expect(result.err).toContain('note: you may not read webhook configurations');
+  expect(result.out).toMatch(/^validator +unknown +- +you may not read webhook configurations$/m);
   expect(await run('audit', 'live', '-A', '--kubeconfig', kubeconfig)).toMatchObject({
     code: 2,
     err: expect.stringContaining('forbidden'),
@@ -142,6 +143,29 @@ test('someone who may read one namespace gets an answer, with notes on what it l
 test('status finds workloads whose next Pod would be refused', async () => {
   const { refused } = (await run('status', 'strict', '-A', '-o', 'json')).json();
   expect(refused).toMatchObject([{ namespace: 'shop', workload: 'Deployment/web', violations: [{ policy: 'owner' }] }]);
+});
+
+test('status does not pass over a Pod that the injector would refuse, though no workload stands for it', async () => {
+  const parameters = { tenant: { required: true } };
+  folder.write('needy/c.yaml', yamlOf(COMMON, sidecar('proxy', 1, { parameters })));
+  await api.createNamespace('lone');
+  await api.apply(barePod('lone', {}, 'lone'));
+  await api.kubectl(['label', 'namespace', 'lone', 'sidecar-injection=enabled']);
+  const { code, json } = await run('status', 'needy', '-n', 'lone', '-o', 'json');
+  await api.kubectl(['delete', '-n', 'lone', 'pod/lone']);
+  expect([code, json().notes]).toEqual([
+    1,
+    [expect.stringMatching(/would refuse the Pods of Pod\/lone .* needs the annotation/)],
+  ]);
+});
+
+test('audit says how many objects no policy applies to', async () => {
+  await api.apply({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'own', namespace: 'kube-system' } });
+  const pod = barePod('system', {}, 'kube-system');
+  await api.apply({ ...pod, spec: { ...pod.spec, serviceAccountName: 'own' } });
+  const { out } = await run('audit', 'strict', '-n', 'kube-system');
+  await api.kubectl(['delete', '-n', 'kube-system', 'pod/system']);
+  expect(out).toContain('1 object: 0 in violation, 1 exempt');
 });
 
 test('audit finds violations in any kind, and idle exceptions', async () => {

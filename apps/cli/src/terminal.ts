@@ -1,3 +1,4 @@
+import type { Listener } from '@kube-usher/audit';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import type { Readable } from 'node:stream';
@@ -6,7 +7,7 @@ import picocolors from 'picocolors';
 export type Colours = ReturnType<typeof picocolors.createColors>;
 
 /** A command's whole contact with its user. */
-export interface Terminal {
+export interface Terminal extends Listener {
   readonly stdin: Readable & { readonly isTTY?: boolean };
   /** The files that kubectl would read. */
   readonly kubeconfigFiles: readonly string[];
@@ -20,6 +21,10 @@ export interface Terminal {
   tell(line: string): void;
   /** As `tell`, once for each text. */
   note(text: string): void;
+  /** As `note`, and it makes the exit code 2: the command did not do all of its job. */
+  unjudged(text: string): void;
+  /** All that `note` and `unjudged` have been told, for a result that a program reads. */
+  remarks(): { readonly notes: readonly string[]; readonly unjudged: readonly string[] };
   /** Shows how far a long job has come, if standard error is a terminal, until the next output. */
   progress(text: string): void;
   /** Makes the exit code 1: the command did its job, and has a denial or a finding. */
@@ -39,7 +44,7 @@ export function printable(text: string): string {
 
 export function openTerminal(program: Pick<NodeJS.Process, 'stdin' | 'stdout' | 'stderr' | 'env'>): Terminal {
   const { stdout, stderr, env } = program;
-  const notes = new Set<string>();
+  const [notes, unjudged] = [new Set<string>(), new Set<string>()];
   const state = { isFlagged: false, showsProgress: false };
   // Each write's own callback hears of a failure.
   for (const stream of [stdout, stderr]) stream.on('error', () => undefined);
@@ -76,6 +81,11 @@ export function openTerminal(program: Pick<NodeJS.Process, 'stdin' | 'stdout' | 
       if (!notes.has(text)) tell(`note: ${text}`);
       notes.add(text);
     },
+    unjudged(text) {
+      if (!unjudged.has(text)) tell(`not judged: ${text}`);
+      unjudged.add(text);
+    },
+    remarks: () => ({ notes: [...notes], unjudged: [...unjudged] }),
     progress(text) {
       if (!stderr.isTTY) return;
       stderr.write(`\r\u001b[K${printable(text)}`);
@@ -84,7 +94,7 @@ export function openTerminal(program: Pick<NodeJS.Process, 'stdin' | 'stdout' | 
     flag: () => void (state.isFlagged = true),
     exitCode() {
       clearProgress();
-      return Number(state.isFlagged);
+      return unjudged.size > 0 ? 2 : Number(state.isFlagged);
     },
   };
 }

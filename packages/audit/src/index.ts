@@ -1,5 +1,15 @@
-export { driftOf, isFinishedJob, isRunning, type SidecarState } from './drift.ts';
-export { findingsIn, idleExceptions, type Finding, type IdleException } from './findings.ts';
-export { groupPods, isMadeByWorkload, type PodGroup } from './pod-groups.ts';
+export { driftOf, isRunning, type SidecarState } from './drift.ts';
+export {
+  auditManifest,
+  BEFORE_VALIDATION,
+  idleExceptions,
+  type Audit,
+  type AuditFinding,
+  type IdleException,
+} from './findings.ts';
+export type { Listener } from './listener.ts';
+export { groupPods, type PodGroup } from './pod-groups.ts';
 export { restartAdvice } from './restart.ts';
+export { openSession, type Judgement, type Session, type SessionOptions } from './session.ts';
 export { failuresOf, readTestCase, type TestCase } from './test-case.ts';
+export { counted, titleOf } from './wording.ts';

@@ -2,8 +2,9 @@ import { getField, isEqual, isObject, toJson } from '@kube-usher/admission-types
 import { checkDocument, formatPath, type Path, type SourceDocument } from '@kube-usher/documents';
 import { readStatus } from '@kube-usher/kind-sidecar';
 import { mergeKey } from '@kube-usher/patch-builder';
-import { describeRefusal, type Admission } from '@kube-usher/simulation';
+import { describeRefusal } from '@kube-usher/simulation';
 import * as z from 'zod';
+import type { Judgement } from './session.ts';
 
 const fields = z.record(z.string(), z.unknown());
 
@@ -40,9 +41,9 @@ export function readTestCase(source: SourceDocument): TestCase {
 }
 
 /** How the admission differs from what the case expects. Empty when it passes. */
-export function failuresOf({ expect }: TestCase, { refusals, warnings, object, pod }: Admission): string[] {
+export function failuresOf({ expect }: TestCase, { refusals, warnings, object, pod, unjudged }: Judgement): string[] {
   const { violations, allowed = !violations?.length } = expect;
-  const failures: string[] = [];
+  const failures = unjudged.map((why) => `it was not judged: ${why}`);
   if (allowed) failures.push(...refusals.map((refusal) => `expected it to be allowed; ${describeRefusal(refusal)}`));
   else if (refusals.length === 0) failures.push('expected it to be denied, and it was allowed');
   else if (violations) {

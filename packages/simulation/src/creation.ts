@@ -46,7 +46,7 @@ export async function create(
       const call = await webhook(requestOf(object), context);
       calls.push(call);
       const { outcome } = call;
-      if (outcome?.verdict === 'denied') {
+      if (outcome?.verdict === 'denied' && !context.goesPastDenials) {
         return { stored: object, calls, refusals: refusalsIn(call), assumesDigests: false };
       }
       if (outcome?.verdict === 'patched') [object, isChanged] = [withApiDefaults(outcome.object), true];
@@ -67,7 +67,12 @@ export async function create(
     judging,
   );
   const builtIn = isPod(stored) ? builtInRefusals(stored, context.namespace, chain.inventory) : [];
-  return { stored, calls: [...calls, call], refusals: [...builtIn, ...refusalsIn(call)], assumesDigests };
+  return {
+    stored,
+    calls: [...calls, call],
+    refusals: [...calls.flatMap(refusalsIn), ...builtIn, ...refusalsIn(call)],
+    assumesDigests,
+  };
 }
 
 function withMadeUpDigests(context: CallContext): CallContext {

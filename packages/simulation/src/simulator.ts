@@ -37,6 +37,8 @@ export interface AdmitOptions {
   readonly user?: UserInfo | undefined;
   /** Fills each call's `steps`. */
   readonly explains?: boolean;
+  /** A mutating webhook's denial is recorded, and the object goes on to the others as it was. */
+  readonly goesPastDenials?: boolean;
   readonly signal?: AbortSignal;
 }
 
@@ -50,6 +52,8 @@ export interface Admission {
   readonly pod: Pod | undefined;
   /** Those for the object, then those for its Pod. */
   readonly calls: readonly Call[];
+  /** Those for the ReplicaSet or Job between the two. */
+  readonly callsBetween: readonly Call[];
   /** Whether policies saw made-up digests in place of those that the defaulter would look up. */
   readonly assumesDigests: boolean;
 }
@@ -94,6 +98,7 @@ export function createSimulator({
       namespace: name === undefined ? undefined : (options.namespaceObject ?? namespaceIn(inventory, name)),
       dryRun: options.dryRun ?? false,
       explains: options.explains ?? false,
+      goesPastDenials: options.goesPastDenials ?? false,
       lookups,
       get signal() {
         return options.signal ?? AbortSignal.timeout(TIMEOUT_MS);
@@ -114,7 +119,15 @@ export function createSimulator({
     async admit(given, options = {}) {
       const { refusals: undecoded, hasShape } = decode(given, inventory);
       if (!hasShape) {
-        return { object: given, refusals: undecoded, warnings: [], pod: undefined, calls: [], assumesDigests: false };
+        return {
+          object: given,
+          refusals: undecoded,
+          warnings: [],
+          pod: undefined,
+          calls: [],
+          callsBetween: [],
+          assumesDigests: false,
+        };
       }
       const [placed, context] = place(given, options);
       const own = await create(placed, options.user ?? SOME_USER, chain, context);
@@ -141,6 +154,7 @@ export function createSimulator({
         warnings: [...new Set(warnings)],
         pod: pod?.stored ?? (isPod(given) ? own.stored : undefined),
         calls,
+        callsBetween: descendants.flatMap((between) => between.calls),
         assumesDigests: judged.some((created) => created.assumesDigests),
       };
     },

@@ -31,6 +31,7 @@ export interface CallContext {
   readonly namespace: KubernetesObject | undefined;
   readonly dryRun: boolean;
   readonly explains: boolean;
+  readonly goesPastDenials: boolean;
   readonly lookups?: EngineContext['lookups'];
   readonly signal: AbortSignal;
 }

@@ -1,8 +1,9 @@
 import { isEqual } from '@kube-usher/admission-types';
-import { describeRefusal, violationsIn, type Admission } from '@kube-usher/simulation';
+import { counted, titleOf, type Judgement } from '@kube-usher/audit';
+import { describeRefusal, guidanceLinesOf, violationsIn } from '@kube-usher/simulation';
 import type { Define } from '../command.ts';
-import { counted, jsonArray, yamlStream } from '../formats.ts';
-import { readManifests, titleOf, type Manifest } from '../manifests.ts';
+import { filled, jsonArray, withUnjudged, yamlStream } from '../formats.ts';
+import { readManifests, type Manifest } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
 import {
   addSimulationOptions,
@@ -22,7 +23,7 @@ interface Flags extends SimulationFlags {
 }
 
 interface Printer {
-  add(manifest: Manifest, admission: Admission): Promise<void>;
+  add(manifest: Manifest, admission: Judgement): Promise<void>;
   end(): Promise<void>;
 }
 
@@ -65,13 +66,14 @@ export const define: Define = (command, terminal) => {
 function jsonPrinter(terminal: Terminal): Printer {
   const array = jsonArray(terminal);
   return {
-    add: ({ file }, { object, refusals, warnings }) =>
+    add: ({ file }, { object, refusals, warnings, notes, unjudged }) =>
       array.add({
         source: file,
         object,
         allowed: refusals.length === 0,
-        violations: refusals.map(({ policy, message }) => ({ policy, message })),
+        violations: refusals.map(({ policy, message, about }) => ({ policy, message, about })),
         warnings,
+        ...filled({ notes, unjudged }),
       }),
     end: () => array.end(),
   };
@@ -83,6 +85,7 @@ function yamlPrinter(terminal: Terminal): Printer {
     add({ file }, { object, refusals, warnings }) {
       const title = `${file}: ${titleOf(object)}`;
       for (const refusal of refusals) terminal.tell(`denied: ${title}: ${describeRefusal(refusal)}`);
+      for (const line of guidanceLinesOf(refusals)) terminal.tell(line);
       for (const warning of warnings) terminal.tell(`warning: ${title}: ${warning}`);
       return stream.add(object);
     },
@@ -105,10 +108,16 @@ function diffPrinter(terminal: Terminal): Printer {
         ...diffLines(value, object, terminal.colours),
         ...warnings.map((warning) => `${yellow('warning:')} ${printable(warning)}`),
         ...refusals.map((refusal) => `${red('denied:')} ${printable(describeRefusal(refusal))}`),
+        ...guidanceLinesOf(refusals).map(printable),
         '',
       ]);
     },
     end: () =>
-      terminal.print([`${counted(counts.objects, 'object')}: ${counts.changed} changed, ${counts.denied} denied`]),
+      terminal.print([
+        withUnjudged(
+          `${counted(counts.objects, 'object')}: ${counts.changed} changed, ${counts.denied} denied`,
+          terminal,
+        ),
+      ]),
   };
 }

@@ -1,9 +1,10 @@
+import { counted, titleOf } from '@kube-usher/audit';
 import { DocumentError, type Problem } from '@kube-usher/documents';
 import { isPod } from '@kube-usher/kubernetes';
 import { existsSync } from 'node:fs';
 import type { Define } from '../command.ts';
-import { counted, jsonArray } from '../formats.ts';
-import { readManifests, titleOf } from '../manifests.ts';
+import { jsonArray } from '../formats.ts';
+import { readManifests } from '../manifests.ts';
 import { configOption, examples, filesOption, outputOption, rootNamespaceOption } from '../options.ts';
 import { withSession } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';

@@ -1,16 +1,15 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { isMadeByWorkload, isRunning } from '@kube-usher/audit';
+import { counted, titleOf, type Session } from '@kube-usher/audit';
 import { STATUS_ANNOTATION } from '@kube-usher/engine';
 import { isPod, podTemplateOf, withPodTemplate } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
 import { describeRefusal, type Admission } from '@kube-usher/simulation';
-import type { Cluster } from '../cluster.ts';
 import type { Define } from '../command.ts';
-import { counted, jsonArray } from '../formats.ts';
-import { readManifests, titleOf } from '../manifests.ts';
+import { jsonArray, withUnjudged } from '../formats.ts';
+import { readManifests } from '../manifests.ts';
 import { diffLines } from '../object-diff.ts';
 import { addSurveyOptions, examples, filesOption, outputOption, type SimulationFlags } from '../options.ts';
-import { clusterIfAsked, connect, withSession, type Session } from '../session.ts';
+import { clusterIfAsked, connect, loadSurveys, withSession } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';
 
 interface Flags extends SimulationFlags {
@@ -40,20 +39,13 @@ export const define: Define = (command, terminal) => {
     .action(async (flags: Flags) => {
       const objects = flags.filename && (await readManifests(flags.filename, terminal)).map(({ value }) => value);
       const cluster = await (objects ? clusterIfAsked : connect)(flags, terminal);
-      const subjects = objects ?? (cluster ? podMakersIn(cluster) : []);
+      const subjects = objects ?? (cluster ? (await loadSurveys()).podMakersIn(cluster) : []);
       const setting = { flags, terminal, cluster, objects, isSurvey: !objects };
       await withSession(flags.from, setting, (from) =>
         withSession(flags.to, setting, (to) => compare(subjects, from, to, flags, terminal)),
       );
     });
 };
-
-async function* podMakersIn(cluster: Cluster): AsyncIterable<KubernetesObject> {
-  yield* cluster.workloads();
-  for await (const pod of cluster.list({ apiVersion: 'v1', kind: 'Pod' })) {
-    if (isRunning(pod) && !isMadeByWorkload(pod)) yield pod;
-  }
-}
 
 async function compare(
   subjects: AsyncIterable<KubernetesObject> | Iterable<KubernetesObject>,
@@ -91,7 +83,7 @@ async function compare(
         ]));
   }
   const summary = `${counted(counts.objects, 'object')}: ${counts.changed} affected, ${counts.denied} newly denied`;
-  await (array?.end() ?? terminal.print([summary]));
+  await (array?.end() ?? terminal.print([withUnjudged(summary, terminal)]));
 }
 
 function shadowNotes({ calls }: Admission): string[] {

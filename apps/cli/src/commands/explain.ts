@@ -1,12 +1,12 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { driftOf } from '@kube-usher/audit';
+import { driftOf, titleOf, type Judgement } from '@kube-usher/audit';
 import { suggest } from '@kube-usher/documents';
 import type { Explanation } from '@kube-usher/engine';
 import { isNamespace, isPod, podTemplateOf } from '@kube-usher/kubernetes';
-import { describeRefusal, type Admission, type Call } from '@kube-usher/simulation';
+import { describeRefusal, guidanceLinesOf, type Admission, type Call } from '@kube-usher/simulation';
 import type { Define } from '../command.ts';
-import { jsonArray } from '../formats.ts';
-import { readManifests, titleOf } from '../manifests.ts';
+import { filled, jsonArray } from '../formats.ts';
+import { readManifests } from '../manifests.ts';
 import {
   addSimulationOptions,
   configOption,
@@ -64,7 +64,7 @@ export const define: Define = (command, terminal) => {
         const array = flags.output === 'json' ? jsonArray(terminal) : undefined;
         for (const object of subjects) {
           const admission = await session.admit(object, { explains: true });
-          const { refusals, warnings } = admission;
+          const { refusals, warnings, notes, unjudged } = admission;
           if (refusals.length > 0) terminal.flag();
           const accounts = accountsOf(admission);
           const remarks = remarksOn(object, admission);
@@ -76,6 +76,7 @@ export const define: Define = (command, terminal) => {
                 violations: refusals,
                 warnings,
                 remarks,
+                ...filled({ notes, unjudged }),
               })
             : terminal.print(describe(object, admission, accounts, remarks, terminal.colours)));
         }
@@ -132,13 +133,13 @@ function remarksOn(object: KubernetesObject, { calls }: Admission): string[] {
 
 function describe(
   object: KubernetesObject,
-  { refusals, warnings, calls }: Admission,
+  { refusals, warnings, calls, unjudged }: Judgement,
   accounts: readonly Account[],
   remarks: readonly string[],
   { bold, dim, red, yellow }: Colours,
 ): string[] {
   const namespace = isNamespace(object) ? undefined : calls[0]?.request.namespace;
-  const verdict = refusals.length > 0 ? 'denied' : 'allowed';
+  const verdict = refusals.length > 0 ? 'denied' : unjudged.length > 0 ? 'not judged' : 'allowed';
   const lines = [bold(printable(`${titleOf(object)}${namespace ? ` in namespace ${namespace}` : ''}: ${verdict}`))];
   accounts.forEach(({ kind, webhook, called, result, steps }, index) => {
     if (kind !== accounts[index - 1]?.kind)
@@ -156,6 +157,7 @@ function describe(
     ...remarks.map((remark) => `${yellow('note:')} ${printable(remark)}`),
     ...warnings.map((warning) => `${yellow('warning:')} ${printable(warning)}`),
     ...refusals.map((refusal) => `${red('denied:')} ${printable(describeRefusal(refusal))}`),
+    ...guidanceLinesOf(refusals).map(printable),
   ];
   return [...lines, '', ...closing, ...(closing.length > 0 ? [''] : [])];
 }

@@ -1,13 +1,11 @@
-import { driftOf, groupPods, isFinishedJob, isRunning, restartAdvice, type SidecarState } from '@kube-usher/audit';
+import { counted, groupPods, restartAdvice, titleOf, type Session, type SidecarState } from '@kube-usher/audit';
+import { healthOf, refusedWorkloads, sidecarStates, type Cluster, type Health } from '@kube-usher/audit/cluster';
+import { workloadOf } from '@kube-usher/kubernetes';
 import { describeRefusal, type Refusal } from '@kube-usher/simulation';
-import type { Cluster } from '../cluster.ts';
 import type { Define } from '../command.ts';
-import { counted } from '../formats.ts';
-import { healthOf, type Health } from '../health.ts';
-import { titleOf } from '../manifests.ts';
 import { addSurveyOptions, configOption, examples, outputOption, type SimulationFlags } from '../options.ts';
 import { jsonReport, tableReport, type Report } from '../report.ts';
-import { connect, withSession, type Session } from '../session.ts';
+import { connect, withSession } from '../session.ts';
 import type { Terminal } from '../terminal.ts';
 
 interface Flags extends SimulationFlags {
@@ -42,8 +40,9 @@ export const define: Define = (command, terminal) => {
         const pods = await reportPods(survey, flags);
         const refused = await reportRefused(survey);
         const where = cluster.scope === undefined ? 'all namespaces' : `namespace ${cluster.scope}`;
+        const unknown = pods.unknown > 0 ? `, ${pods.unknown} that the injector would refuse` : '';
         await report.end(
-          `${counted(pods.all, 'Pod')} in ${where}: ${pods.stale} to restart; ${counted(refused, 'workload')} whose next Pod would be refused`,
+          `${counted(pods.all, 'Pod')} in ${where}: ${pods.stale} to restart${unknown}; ${counted(refused, 'workload')} whose next Pod would be refused`,
         );
       });
     });
@@ -56,7 +55,7 @@ async function reportWebhooks({ cluster, session, report, terminal }: Survey): P
     one.certificateExpires ?? '-',
     one.detail,
   ]);
-  for (const health of await healthOf(cluster, session)) {
+  for (const health of await healthOf(cluster, session, terminal)) {
     if (health.healthy === false) terminal.flag();
     await section.add(health);
   }
@@ -66,7 +65,7 @@ async function reportWebhooks({ cluster, session, report, terminal }: Survey): P
 async function reportPods(
   { cluster, session, report, terminal }: Survey,
   flags: Flags,
-): Promise<{ all: number; stale: number }> {
+): Promise<{ all: number; stale: number; unknown: number }> {
   type Row = {
     namespace: string;
     workload: string;
@@ -95,11 +94,17 @@ async function reportPods(
 
   const none = (): Split => ({ current: 0, 'out-of-date': 0, missing: 0, unwanted: 0, unknown: 0, canary: 0 });
   const splits = new Map(session.engines['sidecar-injector'].steps.map(({ name }) => [name, none()]));
-  const counts = { all: 0, stale: 0 };
-  for await (const pod of cluster.list({ apiVersion: 'v1', kind: 'Pod' })) {
-    if (!isRunning(pod)) continue;
+  const counts = { all: 0, stale: 0, unknown: 0 };
+  for await (const { pod, sidecars: states, refusal } of sidecarStates(cluster, session)) {
     counts.all++;
-    const states = driftOf(pod, await session.simulator.review('sidecar-injector', pod, session.options));
+    if (refusal !== undefined) {
+      const { kind, name } = workloadOf(pod);
+      counts.unknown++;
+      terminal.flag();
+      terminal.note(
+        `the injector would refuse the Pods of ${kind}/${name} in namespace ${pod.metadata?.namespace ?? ''}: ${refusal}`,
+      );
+    }
     for (const { sidecar, state, isCanary } of states) {
       const split = splits.get(sidecar) ?? none();
       split[state]++;
@@ -139,10 +144,7 @@ async function reportRefused({ cluster, session, report, terminal }: Survey): Pr
     ],
   );
   let count = 0;
-  for await (const workload of cluster.workloads()) {
-    const { refusals = [] } =
-      (isFinishedJob(workload) ? undefined : await session.simulator.admitPodOf(workload)) ?? {};
-    if (refusals.length === 0) continue;
+  for await (const { workload, refusals } of refusedWorkloads(cluster, session)) {
     count++;
     terminal.flag();
     await section.add({

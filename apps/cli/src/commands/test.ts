@@ -1,11 +1,10 @@
 import { getField } from '@kube-usher/admission-types';
-import { failuresOf, readTestCase, type TestCase } from '@kube-usher/audit';
+import { counted, failuresOf, readTestCase, type Session, type TestCase } from '@kube-usher/audit';
 import { causeOf } from '@kube-usher/config';
 import { DocumentError, errorAt, mapDocuments, type SourceDocument } from '@kube-usher/documents';
 import { writeFile } from 'node:fs/promises';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Define } from '../command.ts';
-import { counted } from '../formats.ts';
 import { toJUnit, type CaseResult } from '../junit.ts';
 import { checkManifest, readDocuments, readManifests, type Manifest } from '../manifests.ts';
 import {
@@ -16,7 +15,7 @@ import {
   outputOption,
   type SimulationFlags,
 } from '../options.ts';
-import { clusterIfAsked, withSession, type Session } from '../session.ts';
+import { clusterIfAsked, withSession } from '../session.ts';
 import { printable, type Terminal } from '../terminal.ts';
 
 interface Flags extends SimulationFlags {

@@ -22,44 +22,69 @@ const SAMPLE_VALUES = { string: 'sample', integer: 1, boolean: true, quantity: 1
 
 /** Injects each version of a sidecar into each sample, and reports what fails, and what other mutators would also set. */
 export function trialRender(sidecar: Sidecar, context: CompileContext, { steps, samples }: LintScope): Lint {
-  const [problems, notes]: [Problem[], string[]] = [[], []];
+  const found: Found = { problems: [], notes: [] };
   for (const isCanary of sidecar.canary ? [false, true] : [false]) {
-    const at = isCanary ? ['spec', 'canary'] : [];
-    const report = (message: string): void => void problems.push(problemAt(sidecar.source, at, message));
-    const injector = injectorFor(sidecar, isCanary, context, samples.length === 0);
+    const report = (message: string): void =>
+      void found.problems.push(problemAt(sidecar.source, isCanary ? ['spec', 'canary'] : [], message));
+    const isTriedOn = (pods: readonly Sample[], isMadeUp: boolean): boolean => {
+      const injector = injectorFor(sidecar, isCanary, context, isMadeUp);
+      return pods.map((sample) => tryOn(sample, { sidecar, injector, steps, found, report })).includes(true);
+    };
+    // A template that none of the given Pods reaches is still tried, on one that is made to suit it.
     const parameters = { ...sidecar.spec.parameters, ...(isCanary && sidecar.spec.canary?.parameters) };
-
-    for (const { title, pod, namespace } of samples.length > 0 ? samples : [sampleFor(sidecar, parameters)]) {
-      const fields: string[] = [];
-      try {
-        const outcome = injector.review(requestFor(pod), {
-          namespace,
-          signal: new AbortController().signal,
-          explain: ({ type, detail }) => void fields.push(...(type === 'field' ? [detail] : [])),
-        }) as Mutation;
-        if (outcome.verdict === 'denied') {
-          if (outcome.reason !== 'bad-parameter') report(`${title} would be refused: ${outcome.message}`);
-          else
-            notes.push(
-              `${sidecar.id} was not rendered for ${title}: ${outcome.message}; give a Pod that suits it with -f`,
-            );
-        }
-        for (const warning of outcome.warnings ?? []) notes.push(`${sidecar.id}, for ${title}: ${warning}`);
-        for (const { name, image } of outcome.verdict === 'patched' ? containersOf((outcome.object as Pod).spec) : []) {
-          if (!image) report(`container ${name} has no image, so the API server would refuse the Pod`);
-        }
-      } catch (error) {
-        if (!(error instanceof DocumentError)) throw error;
-        problems.push(...error.problems);
-      }
-      for (const [document, field] of overlaps(fields, steps)) {
-        report(
-          `it sets ${field}, and so does ${document}; whichever webhook is called first wins, so set it in one place`,
-        );
-      }
+    if (!isTriedOn(samples, false) && !isTriedOn([sampleFor(sidecar, parameters)], true)) {
+      report('its template could not be tried on any Pod; give a Pod that suits it with -f');
     }
   }
-  return { problems, notes };
+  return found;
+}
+
+interface Found {
+  readonly problems: Problem[];
+  readonly notes: string[];
+}
+
+interface Trial {
+  readonly sidecar: Sidecar;
+  readonly injector: MutatingEngine;
+  readonly steps: readonly Step[];
+  readonly found: Found;
+  readonly report: (message: string) => void;
+}
+
+/** Returns whether the template was reached, whatever came of it. */
+function tryOn({ title, pod, namespace }: Sample, { sidecar, injector, steps, found, report }: Trial): boolean {
+  const fields: string[] = [];
+  let outcome: Mutation;
+  try {
+    outcome = injector.review(requestFor(pod), {
+      namespace,
+      signal: new AbortController().signal,
+      explain: ({ type, detail }) => void fields.push(...(type === 'field' ? [detail] : [])),
+    }) as Mutation;
+  } catch (error) {
+    if (!(error instanceof DocumentError)) throw error;
+    found.problems.push(...error.problems);
+    return true;
+  }
+
+  if (outcome.verdict === 'denied') {
+    const isReached = outcome.reason !== 'bad-parameter';
+    if (isReached) report(`${title} would be refused: ${outcome.message}`);
+    else
+      found.notes.push(
+        `${sidecar.id} was not rendered for ${title}: ${outcome.message}; give a Pod that suits it with -f`,
+      );
+    return isReached;
+  }
+  for (const warning of outcome.warnings ?? []) found.notes.push(`${sidecar.id}, for ${title}: ${warning}`);
+  for (const { name, image } of outcome.verdict === 'patched' ? containersOf((outcome.object as Pod).spec) : []) {
+    if (!image) report(`container ${name} has no image, so the API server would refuse the Pod`);
+  }
+  for (const [document, field] of overlaps(fields, steps)) {
+    report(`it sets ${field}, and so does ${document}; whichever webhook is called first wins, so set it in one place`);
+  }
+  return outcome.verdict === 'patched' || outcome.reason === 'up-to-date';
 }
 
 /** An injector that gives this one version to every Pod. A value that is made up cannot be held to a pattern. */

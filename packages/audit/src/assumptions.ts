@@ -1,9 +1,16 @@
 import { API_GROUP } from '@kube-usher/documents';
-import { INJECTION_LABELS, type Engines } from '@kube-usher/engine';
+import { ERROR_IGNORED, INJECTION_LABELS, type Engines } from '@kube-usher/engine';
 import { isNamespace, podTemplateOf } from '@kube-usher/kubernetes';
 import { compileSelector } from '@kube-usher/rule-matching';
-import { namespaceIn, strayFieldsIn, type Admission, type Inventory, type Selectors } from '@kube-usher/simulation';
-import { titleOf } from './manifests.ts';
+import {
+  namespaceIn,
+  strayFieldsIn,
+  type Admission,
+  type Call,
+  type Inventory,
+  type Selectors,
+} from '@kube-usher/simulation';
+import { titleOf } from './wording.ts';
 
 export interface Knowledge {
   readonly engines: Engines;
@@ -64,6 +71,9 @@ export function compileNotes({
     ...namespaceNotes(admission),
     ...kindNotes(admission),
     ...misplacedNotes(admission),
+    ...admission.calls
+      .flatMap(documentsThatFailedOpen)
+      .map((id) => `${id} could not be evaluated for ${titleOf(admission.object)}, which its failurePolicy ignores`),
     ...(admission.assumesDigests ? [UNPINNED] : []),
     ...strayFieldsIn(admission.object).map((stray) => `${titleOf(admission.object)}: ${stray}`),
   ];
@@ -77,4 +87,9 @@ function misplacedNotes({ object }: Admission): string[] {
   return Object.keys({ ...object.metadata?.labels, ...object.metadata?.annotations })
     .filter((key) => key.includes(`${API_GROUP}/`) && !Object.hasOwn(onPod, key))
     .map((key) => `${titleOf(object)}: ${key} does nothing on a workload; move it to the Pod template's metadata`);
+}
+
+/** The documents that could not be evaluated, and whose own failure policy let the request through. */
+export function documentsThatFailedOpen({ outcome }: Call): string[] {
+  return (outcome?.events ?? []).flatMap(({ document, event }) => (event === ERROR_IGNORED ? document : []));
 }

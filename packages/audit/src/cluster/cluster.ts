@@ -1,6 +1,5 @@
-// Loaded only by a command that uses a cluster.
+// A cluster as its user sees it: by their kubeconfig, in one namespace or in all.
 import type { KubernetesObject } from '@kube-usher/admission-types';
-import { isMadeByWorkload } from '@kube-usher/audit';
 import {
   ApiError,
   collectionPath,
@@ -15,13 +14,20 @@ import {
 import { WEBHOOK_NAMES, type WebhookName } from '@kube-usher/engine';
 import { resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
 import { INVENTORY_KINDS, namespaceNameIn, type Inventory, type Selectors } from '@kube-usher/simulation';
-import type { ClusterFlags } from './options.ts';
-import type { Terminal } from './terminal.ts';
+import type { Listener } from '../listener.ts';
+import { isMadeByWorkload } from '../pod-groups.ts';
 
 /** A webhook's entry that fails closed. */
 export interface Registration {
   readonly webhook: WebhookName;
   readonly entry: WebhookEntry & Selectors & { readonly failurePolicy?: string };
+}
+
+export interface Discovery {
+  /** All that can be listed, the preferred version of each resource first. */
+  readonly resources: readonly ApiResource[];
+  /** The API groups for which the cluster did not answer, each with the cause in a sentence. */
+  readonly unread: readonly { readonly group: string; readonly why: string }[];
 }
 
 export interface Cluster {
@@ -36,8 +42,7 @@ export interface Cluster {
   workloads(): AsyncIterable<KubernetesObject>;
   /** Reads an object by the words that kubectl takes, such as `deploy` and `checkout`. */
   get(type: string, name: string): Promise<KubernetesObject>;
-  /** All that can be listed, the preferred version of each resource first. */
-  resources(): Promise<readonly ApiResource[]>;
+  discover(): Promise<Discovery>;
   /** Undefined, with a note, when the user may not read it. */
   ifAllowed<T>(what: string, read: () => Promise<T>): Promise<T | undefined>;
   /** Adds what admission reads, for these objects or else for the scope. */
@@ -46,11 +51,17 @@ export interface Cluster {
   registrations(): Promise<readonly Registration[] | undefined>;
 }
 
-export async function openCluster(flags: ClusterFlags, terminal: Terminal): Promise<Cluster> {
-  const files = flags.kubeconfig === undefined ? terminal.kubeconfigFiles : [flags.kubeconfig];
-  const { api, namespace: ofContext } = await connectAsUser(files, flags.context);
-  const namespace = flags.namespace || ofContext;
-  const scope = flags.allNamespaces ? undefined : namespace;
+export interface ClusterOptions {
+  readonly kubeconfigFiles: readonly string[];
+  readonly context?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly allNamespaces?: boolean | undefined;
+}
+
+export async function openCluster(options: ClusterOptions, listener: Listener): Promise<Cluster> {
+  const { api, namespace: ofContext } = await connectAsUser(options.kubeconfigFiles, options.context);
+  const namespace = options.namespace || ofContext;
+  const scope = options.allNamespaces ? undefined : namespace;
 
   async function* listIn<T extends KubernetesObject>(
     where: string | undefined,
@@ -60,7 +71,7 @@ export async function openCluster(flags: ClusterFlags, terminal: Terminal): Prom
     const { resource, namespaced } = 'resource' in type ? type : resourceOf(type);
     let count = 0;
     for await (const page of listPages<T>(api, collectionPath(apiVersion, resource, namespaced ? where : undefined))) {
-      terminal.progress(`${resource}: ${(count += page.length)}`);
+      listener.progress(`${resource}: ${(count += page.length)}`);
       // The items of a built-in kind's list do not say what they are.
       for (const item of page) yield { apiVersion, kind, ...item };
     }
@@ -72,14 +83,20 @@ export async function openCluster(flags: ClusterFlags, terminal: Terminal): Prom
       return await read();
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 403) throw error;
-      terminal.note(`you may not read ${what}, so the answer leaves them out`);
+      listener.note(`you may not read ${what}, so the answer leaves them out`);
       return undefined;
     }
   }
 
-  const resources = (): Promise<ApiResource[]> =>
-    discover(api, (apiVersion) => terminal.note(`the cluster does not answer for ${apiVersion}, so it is left out`));
-
+  async function readDiscovery(): Promise<Discovery> {
+    const unread: Discovery['unread'][number][] = [];
+    const resources = await discover(api, (apiVersion) => {
+      unread.push({ group: resourceOf({ apiVersion }).group, why: `the cluster does not answer for ${apiVersion}` });
+    });
+    return { resources, unread };
+  }
+  let discovery: Promise<Discovery> | undefined;
+  const discoverOnce = (): Promise<Discovery> => (discovery ??= readDiscovery());
   let registrations: ReturnType<Cluster['registrations']> | undefined;
   return {
     api,
@@ -87,15 +104,17 @@ export async function openCluster(flags: ClusterFlags, terminal: Terminal): Prom
     scope,
     list: (type) => listIn(scope, type),
     ifAllowed,
-    resources,
+    discover: discoverOnce,
     async *workloads() {
       for (const type of WORKLOAD_KINDS) {
         for await (const workload of listIn(scope, type)) if (!isMadeByWorkload(workload)) yield workload;
       }
     },
     async get(type, name) {
-      const found = (await resources()).find(({ names }) => names.includes(type.toLowerCase()));
-      if (!found) throw new Error(`the cluster has no resource type "${type}"`);
+      const { resources, unread } = await discoverOnce();
+      const found = resources.find(({ names }) => names.includes(type.toLowerCase()));
+      if (!found)
+        throw new Error([`the cluster has no resource type "${type}"`, ...unread.map(({ why }) => why)].join(', or '));
       const where = found.namespaced ? namespace : undefined;
       const path = `${collectionPath(found.apiVersion, found.resource, where)}/${encodeURIComponent(name)}`;
       const object = await api.read<KubernetesObject>(path);
@@ -104,7 +123,12 @@ export async function openCluster(flags: ClusterFlags, terminal: Terminal): Prom
     },
     async fill(inventory, objects) {
       if (objects?.some((object) => inventory.resourceOf(object).namespaced === undefined)) {
-        for (const served of await resources()) inventory.define(served);
+        const { resources, unread } = await discoverOnce();
+        for (const served of resources) inventory.define(served);
+        for (const { group, why } of unread) {
+          if (objects.some((object) => resourceOf(object).group === group))
+            listener.note(`${why}, so its plurals are guessed`);
+        }
       }
       const namespaces = objects?.map((object) => namespaceNameIn(inventory, object, namespace));
       const places = namespaces ? [...new Set(namespaces)].filter((name) => name !== undefined) : [scope];

@@ -4,9 +4,10 @@ import { WEBHOOK_NAMES, type WebhookName } from '@kube-usher/engine';
 import { requestFor } from '@kube-usher/kubernetes';
 import { compileMatch } from '@kube-usher/rule-matching';
 import { X509Certificate } from 'node:crypto';
+import type { Listener } from '../listener.ts';
+import type { Session } from '../session.ts';
+import { counted } from '../wording.ts';
 import type { Cluster, Registration } from './cluster.ts';
-import { counted } from './formats.ts';
-import type { Session } from './session.ts';
 
 export interface Health {
   readonly webhook: WebhookName;
@@ -40,14 +41,28 @@ const PROBE = {
 };
 
 /** For each webhook that is registered, or that the configuration has documents for. */
-export async function healthOf(cluster: Cluster, { engines, inventory }: Session): Promise<Health[]> {
-  const registrations = await cluster.registrations();
-  if (!registrations) return [];
+export async function healthOf(
+  cluster: Cluster,
+  { engines, inventory }: Session,
+  listener: Listener,
+): Promise<Health[]> {
   const isNeeded = {
     defaulter: engines.defaulter.rules.length > 0,
     'sidecar-injector': engines['sidecar-injector'].steps.length > 0,
     validator: engines.validator.rules.length > 0,
   };
+  const registrations = await cluster.registrations();
+  if (!registrations) {
+    const detail = 'you may not read webhook configurations';
+    // Someone who asks about one namespace is asking about its Pods, and those can still be judged.
+    if (cluster.scope === undefined) listener.unjudged(`the webhooks' health: ${detail}`);
+    return WEBHOOK_NAMES.filter((webhook) => isNeeded[webhook]).map((webhook) => ({
+      webhook,
+      healthy: undefined,
+      detail,
+    }));
+  }
+
   const all: Health[] = [];
   for (const webhook of WEBHOOK_NAMES) {
     const registration = registrations.find((one) => one.webhook === webhook);
@@ -63,6 +78,9 @@ export async function healthOf(cluster: Cluster, { engines, inventory }: Session
         ? { healthy: false, detail: 'never called: no replica has registered its rules' }
         : ((await probe(cluster, registration, inventory.list('Namespace'))) ??
           (await replicasOf(cluster, registration)));
+    if (verdict.healthy === undefined && isNeeded[webhook] && cluster.scope === undefined) {
+      listener.unjudged(`the health of ${webhook}: ${verdict.detail}`);
+    }
     const isEnding = life && life.end - Date.now() < (life.end - life.start) * LOW_LIFE;
     const ending = isEnding && { healthy: false, detail: `${verdict.detail}; its certificate is not being renewed` };
     all.push({

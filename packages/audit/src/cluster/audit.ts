@@ -1,0 +1,42 @@
+import { coversOperation } from '@kube-usher/engine';
+import { compileRules } from '@kube-usher/rule-matching';
+import { requestIn } from '@kube-usher/simulation';
+import { auditOf, type Audit } from '../findings.ts';
+import type { Listener } from '../listener.ts';
+import type { Session } from '../session.ts';
+import type { Cluster } from './cluster.ts';
+
+/** Judges each object that a policy's rules cover, as it is stored. What it cannot read, it tells the listener. */
+export async function* auditCluster(cluster: Cluster, session: Session, listener: Listener): AsyncIterable<Audit> {
+  const { rules: enforced, advisoryRules, steps } = session.engines.validator;
+  const rules = [...enforced, ...advisoryRules].filter((rule) => coversOperation([rule], 'CREATE'));
+  for (const { id, match } of steps) {
+    if (!coversOperation(match.rules, 'CREATE'))
+      listener.note(`${id} does not judge CREATE, so stored objects cannot break it`);
+  }
+
+  const { resources, unread } = await cluster.discover();
+  for (const { group, why } of unread) {
+    const isCovered = rules.some(({ apiGroups }) => apiGroups.includes(group) || apiGroups.includes('*'));
+    if (isCovered) listener.unjudged(`${why}, which a policy covers`);
+  }
+
+  const verdictOf = compileRules(rules);
+  const done = new Set<string>();
+  for (const type of resources) {
+    const { apiVersion, kind, namespaced } = type;
+    session.inventory.define(type);
+    const sample = { apiVersion, kind, metadata: { name: 'any', namespace: namespaced ? 'any' : undefined } };
+    const request = requestIn(session.inventory, sample);
+    const key = `${request.resource.group}/${request.resource.resource}`;
+    if (done.has(key) || verdictOf(request) !== 'match') continue;
+    done.add(key);
+    if (!namespaced && cluster.scope !== undefined) {
+      listener.note('cluster-scoped objects are audited only with -A');
+      continue;
+    }
+    for await (const object of cluster.list(type)) {
+      yield auditOf(object, [await session.simulator.review('validator', object, session.options)]);
+    }
+  }
+}

@@ -1,0 +1,47 @@
+// What a configuration means for the Pods and workloads that a cluster runs.
+import type { KubernetesObject } from '@kube-usher/admission-types';
+import type { Pod } from '@kube-usher/kubernetes';
+import type { Refusal } from '@kube-usher/simulation';
+import { driftOf, isFinishedJob, isRunning, type SidecarState } from '../drift.ts';
+import { isMadeByWorkload } from '../pod-groups.ts';
+import type { Session } from '../session.ts';
+import type { Cluster } from './cluster.ts';
+
+export interface PodState {
+  readonly pod: Pod;
+  readonly sidecars: readonly SidecarState[];
+  /** Why the injector would refuse it today. Which sidecars it should have is then unknown. */
+  readonly refusal: string | undefined;
+}
+
+export interface RefusedWorkload {
+  readonly workload: KubernetesObject;
+  readonly refusals: readonly Refusal[];
+}
+
+const POD = { apiVersion: 'v1', kind: 'Pod' };
+
+/** Each running Pod, with how its sidecars compare with those that a new one would get. */
+export async function* sidecarStates(cluster: Cluster, session: Session): AsyncIterable<PodState> {
+  for await (const pod of cluster.list(POD)) {
+    if (!isRunning(pod)) continue;
+    const call = await session.simulator.review('sidecar-injector', pod, session.options);
+    const refusal = call.outcome?.verdict === 'denied' ? call.outcome.message : undefined;
+    yield { pod, sidecars: driftOf(pod, call), refusal };
+  }
+}
+
+/** The workloads whose next Pod would be refused. */
+export async function* refusedWorkloads(cluster: Cluster, session: Session): AsyncIterable<RefusedWorkload> {
+  for await (const workload of cluster.workloads()) {
+    if (isFinishedJob(workload)) continue;
+    const { refusals = [] } = (await session.simulator.admitPodOf(workload)) ?? {};
+    if (refusals.length > 0) yield { workload, refusals };
+  }
+}
+
+/** The workloads, and the running Pods that belong to none. */
+export async function* podMakersIn(cluster: Cluster): AsyncIterable<KubernetesObject> {
+  yield* cluster.workloads();
+  for await (const pod of cluster.list(POD)) if (isRunning(pod) && !isMadeByWorkload(pod)) yield pod;
+}

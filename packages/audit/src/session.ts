@@ -1,0 +1,112 @@
+// Joins a configuration, what is known of the cluster and the engines into a simulator.
+import type { KubernetesObject, UserInfo } from '@kube-usher/admission-types';
+import { compile, type Compiled, type CompileOptions } from '@kube-usher/catalog';
+import type { Configuration } from '@kube-usher/documents';
+import { WEBHOOK_NAMES, type Engines, type WebhookName } from '@kube-usher/engine';
+import { isNamespace } from '@kube-usher/kubernetes';
+import {
+  chartSelectors,
+  createInventory,
+  createSimulator,
+  type Admission,
+  type AdmitOptions,
+  type Inventory,
+  type Selectors,
+  type Simulator,
+} from '@kube-usher/simulation';
+import { compileNotes } from './assumptions.ts';
+import type { Cluster } from './cluster/cluster.ts';
+import type { Listener } from './listener.ts';
+import { compileUnjudged } from './unjudged.ts';
+import { titleOf } from './wording.ts';
+
+export interface SessionOptions extends Pick<CompileOptions, 'rootNamespace' | 'digestOf' | 'onOutput'> {
+  readonly listener: Listener;
+  readonly cluster?: Cluster | undefined;
+  /** The input, whose Namespaces and the like go before the cluster's and the folder's. */
+  readonly objects?: readonly KubernetesObject[] | undefined;
+  /** A survey goes through a cluster's objects, and needs no note on each of its namespaces. */
+  readonly isSurvey?: boolean | undefined;
+  /** For objects that name none. The default is the cluster's own. */
+  readonly namespace?: string | undefined;
+  readonly user?: UserInfo | undefined;
+  /** The namespaces that the webhooks leave out. The default is as they are registered, or else as the chart has it. */
+  readonly excludedNamespaces?: readonly string[] | undefined;
+}
+
+export interface Judgement extends Admission {
+  /** What the answer had to assume. */
+  readonly notes: readonly string[];
+  /** What of the object was not judged. Unless this is empty, that it was not refused proves nothing. */
+  readonly unjudged: readonly string[];
+}
+
+export interface Session {
+  readonly configuration: Configuration;
+  readonly engines: Engines;
+  readonly lint: Compiled['lint'];
+  readonly inventory: Inventory;
+  readonly simulator: Simulator;
+  /** The namespace and the user that it was opened with. */
+  readonly options: AdmitOptions;
+  /** Also tells the listener what the answer assumed, and what it left unjudged. */
+  admit(object: KubernetesObject, options?: AdmitOptions): Promise<Judgement>;
+  /** Takes the Namespaces and the like among these objects to be in the cluster. */
+  suppose(objects: readonly KubernetesObject[], namespace?: string): Promise<void>;
+  /** Stops the configuration's Modules. */
+  close(): void;
+}
+
+/** Rejects with `DocumentError` for a configuration that a server would refuse. */
+export async function openSession(configuration: Configuration, given: SessionOptions): Promise<Session> {
+  const { listener, cluster, excludedNamespaces } = given;
+  const options: AdmitOptions = { namespace: given.namespace || cluster?.namespace, user: given.user };
+
+  // A server that has a cluster ignores the Namespaces and LimitRanges in its folder.
+  const inventory = createInventory(cluster ? [] : configuration.documents.map(({ value }) => value));
+  await cluster?.fill(inventory, given.objects);
+  const registered = excludedNamespaces ? undefined : await cluster?.registrations();
+  const selectorsOf = (name: WebhookName): Selectors =>
+    registered?.find(({ webhook }) => webhook === name)?.entry ?? chartSelectors(name, excludedNamespaces);
+
+  const compiled = await compile(configuration, WEBHOOK_NAMES, {
+    // The webhooks' Services are in the release's namespace, which is the root one.
+    rootNamespace: given.rootNamespace ?? registered?.[0]?.entry.clientConfig.service?.namespace,
+    digestOf: given.digestOf,
+    limitRanges: () => (name) => inventory.list('LimitRange', name),
+    onOutput: given.onOutput,
+  });
+  const { engines } = compiled;
+  const simulator = createSimulator({ engines, inventory, selectorsOf, now: Date.now });
+  const notesOn = compileNotes({ engines, inventory, selectors: selectorsOf('validator'), hasCluster: !!cluster });
+  const unjudgedIn = compileUnjudged(engines, inventory);
+
+  const session: Session = {
+    configuration,
+    engines,
+    inventory,
+    simulator,
+    options,
+    lint: (samples) => compiled.lint(samples),
+    close: () => compiled.close(),
+    async admit(object, further) {
+      const admission = await simulator.admit(object, { ...options, ...further }).catch((error: unknown) => {
+        throw Object.assign(error as Error, { message: `${titleOf(object)}: ${(error as Error).message}` });
+      });
+      const [notes, unjudged] = [given.isSurvey ? [] : notesOn(admission), unjudgedIn(admission)];
+      for (const note of notes) listener.note(note);
+      for (const why of unjudged) listener.unjudged(`${titleOf(object)}: ${why}`);
+      return { ...admission, notes, unjudged };
+    },
+    async suppose(objects, namespace = options.namespace) {
+      for (const object of objects) inventory.add(object, namespace);
+      // A Namespace is created before what is in it, and may have been given labels by then.
+      for (const object of objects.filter(isNamespace)) inventory.add((await session.admit(object)).object);
+    },
+  };
+  await session.suppose(given.objects ?? []).catch((error: unknown) => {
+    session.close();
+    throw error;
+  });
+  return session;
+}

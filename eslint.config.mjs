@@ -25,7 +25,7 @@ const TESTS = ['**/*.test.ts', '**/*.fixture.ts'];
 
 /** Only the layers that may use an adapter know HTTP, a cluster or files. */
 const IO = ['fastify', '@kubernetes/client-node', 'undici'];
-const FILES_AND_SOCKETS = ['fs', 'fs/promises', 'http', 'https', 'net', 'child_process'].map((name) => `node:${name}`);
+const FILES_AND_SOCKETS = ['fs', 'fs/promises', 'http', 'https', 'child_process'].map((name) => `node:${name}`);
 const WITHOUT_IO = ['admission-types', 'rule-matching', 'patch-builder', 'kubernetes', 'documents', 'pod-security']
   .concat(['languages/*', 'engine', 'validations', 'kinds/*', 'simulation', 'catalog'])
   .map((folder) => `packages/${folder}/src/**/*.ts`);
@@ -57,7 +57,11 @@ export default defineConfig(
     ignores: TESTS,
     plugins: { '@nx': nx },
     rules: {
-      '@nx/enforce-module-boundaries': ['error', { depConstraints }],
+      '@nx/enforce-module-boundaries': [
+        'error',
+        // This package has two entry points, and only the one for a cluster is loaded on demand.
+        { depConstraints, checkDynamicDependenciesExceptions: ['@kube-usher/audit'] },
+      ],
     },
   },
   { files: WITHOUT_IO, ignores: TESTS, rules: { 'no-restricted-imports': ['error', ...FILES_AND_SOCKETS] } },

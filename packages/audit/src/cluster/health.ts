@@ -110,12 +110,12 @@ async function probe(
   { webhook, entry }: Registration,
   namespaces: readonly KubernetesObject[],
 ): Promise<Verdict | undefined> {
-  const missOf = compileMatch({
+  const whyNotCalled = compileMatch({
     rules: entry.rules ?? [],
     namespaceSelector: entry.namespaceSelector,
     objectSelector: entry.objectSelector,
   });
-  const selected = namespaces.find((one) => !one.metadata?.deletionTimestamp && !missOf(requestFor(PROBE), one));
+  const selected = namespaces.find((one) => !one.metadata?.deletionTimestamp && !whyNotCalled(requestFor(PROBE), one));
   if (!selected || entry.failurePolicy === 'Ignore') return undefined;
   const answers = { healthy: true, detail: 'answers the API server' };
   try {

@@ -44,15 +44,18 @@ export async function readDocuments(paths: readonly string[], terminal: Terminal
     const isFolder = path !== '-' && statSync(path, { throwIfNoEntry: false })?.isDirectory();
     for (const file of isFolder ? listDocumentFiles(path).map((found) => found.file) : [path]) {
       const name = namesOf([file]);
+      const bytesBefore = bytes;
       const text = await readText(file).catch((error: unknown) => {
         throw new DocumentError([{ file: name, message: causeOf(error) }]);
       });
+      // A command that fails before a pipe or a `>` leaves not one byte, and that must not pass for a clean result.
+      if (bytes === bytesBefore && !isFolder) throw new Error(`there is nothing to read in ${name}`);
+      if (text.trim() === '') terminal.note(`${name} is empty`);
       const onRepeatedKey = (line: number): void =>
         terminal.note(`${name}:${line}: a key is repeated; as for kubectl, its last value counts`);
       documents.push(parseDocuments(withJsonSeparated(text), name, { onRepeatedKey }));
     }
   }
-  // A command that fails before a pipe leaves not one byte, and that must not pass for a clean result.
   if (bytes === 0) throw new Error(`there is nothing to read in ${namesOf(paths)}`);
   return documents.flat();
 }

@@ -9,6 +9,8 @@ import type { Terminal } from './terminal.ts';
 export interface Setting extends Pick<SessionOptions, 'cluster' | 'objects' | 'isSurvey'> {
   readonly flags: SimulationFlags;
   readonly terminal: Terminal;
+  /** An empty file in the configuration is an error, and not a note. */
+  readonly refusesEmptyFiles?: boolean;
 }
 
 /** The cluster, for a command that works offline unless a flag asks for one. */
@@ -29,12 +31,16 @@ export function loadSurveys(): Promise<typeof import('@kube-usher/audit/cluster'
 /** Runs `use`, and then stops the configuration's Modules. */
 export async function withSession<T>(
   folder: string,
-  { flags, terminal, ...setting }: Setting,
+  { flags, terminal, refusesEmptyFiles, ...setting }: Setting,
   use: (session: Session) => Promise<T>,
 ): Promise<T> {
   // Left to itself, V8 lets the pages that a survey is done with pile up to twice the memory that it needs.
   if (setting.isSurvey) (await import('node:v8')).setFlagsFromString('--optimize-for-size');
-  const session = await openSession(readConfiguration(folder), {
+  const configuration = readConfiguration(
+    folder,
+    refusesEmptyFiles ? undefined : ({ file, message }) => terminal.note(`${file}: ${message}`),
+  );
+  const session = await openSession(configuration, {
     ...setting,
     listener: terminal,
     namespace: flags.namespace,

@@ -42,6 +42,13 @@ groups:
         annotations:
           summary: JOB cannot load its configuration. Running replicas keep the last good one, and no new one can start.
 
+      - alert: KubeUsherConfigurationFileEmpty
+        expr: max by (job) (kube_usher_config_empty_files{job="JOB"}) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: JOB has loaded a configuration with an empty file. If that was truncated, its documents are not in force.
+
       - alert: KubeUsherConfigurationDiffers
         expr: count by (job) (count by (job, digest) (kube_usher_config_loaded_timestamp_seconds{job="JOB"})) > 1
         for: 30m

@@ -19,7 +19,30 @@ afterEach(() => {
   folder.remove();
 });
 
+const BLANKS = [
+  ['no bytes', ''],
+  ['white space', ' \r\n\t\n'],
+  ['NUL bytes', '\0'.repeat(4096)],
+  ['a byte order mark', '\uFEFF'],
+  ['a UTF-16 line end', Buffer.from('\uFEFF\r\n', 'utf16le')],
+];
+
 describe('readConfiguration', () => {
+  test('lets its caller name an empty file, as long as another has documents', () => {
+    const [named, empty] = [[], folder.write('a.yaml', '')];
+    const read = () => readConfiguration(folder.path, ({ file }) => named.push(file));
+    folder.write('b.yaml', '# Nothing yet.');
+    expect(read).toThrow('a.yaml: it is empty');
+    folder.write('c.yaml', document('c'));
+    expect([namesIn(read()), named]).toEqual([['c'], [empty]]);
+  });
+
+  test.each(BLANKS)('refuses a named file with %s', (_, blank) => {
+    folder.write('a.yaml', document('a'));
+    folder.write('t.hbs', blank);
+    expect(() => textOf(readConfiguration(folder.path), 't.hbs')).toThrow('t.hbs: it is empty');
+  });
+
   test('reads subfolders in order of path, and leaves hidden entries and other files', () => {
     folder.write('b.yml', `${document('b1')}---\n# nothing\n---\n${document('b2')}`);
     folder.write('a/deep/z.JSON', JSON.stringify({ apiVersion: 'v1', kind: 'X', metadata: { name: 'z' } }));
@@ -137,6 +160,7 @@ describe('readConfiguration', () => {
     ['a dangling link', () => symlinkSync('gone', join(folder.path, 'a.yaml')), /a\.yaml: there is no such file/],
     ['a pipe', () => execFileSync('mkfifo', [join(folder.path, 'a.yaml')]), /a\.yaml: it is not a regular file/],
     ['Latin-1', () => folder.write('a.yaml', Buffer.from(document('é'), 'latin1')), /a\.yaml: it is not valid UTF-8/],
+    ['an empty file', () => folder.write('a.yaml', ''), /a\.yaml: it is empty\. Restore it, delete it, or write a comment/],
     ['too much', () => truncateSync(folder.write('a.yaml', ''), LIMITS.documentBytes + 1), /larger than 16 MiB/],
   ])('names the cause for %s', (_, arrange, message) => {
     arrange();
@@ -184,6 +208,58 @@ describe('watchConfiguration', () => {
     mountConfigMap(folder.path, { 'b.yaml': document('b') });
     await eventually(() => expect(loads).toEqual([['a'], ['b']]));
     expect(errors).toHaveLength(2);
+  });
+
+  test.each(BLANKS)('a key that is left with %s breaks each reload, until it has a comment', async (_, blank) => {
+    mountConfigMap(folder.path, { 'a.yaml': document('a'), 'b.yaml': document('b') });
+    const { loads, errors } = await watch();
+    for (const [count, name] of ['b', 'c'].entries()) {
+      mountConfigMap(folder.path, { 'a.yaml': blank, 'b.yaml': document(name) });
+      await eventually(() => expect(errors).toHaveLength(count + 1));
+      expect(errors[count]).toContain('a.yaml: it had documents, and is empty');
+    }
+    mountConfigMap(folder.path, { 'a.yaml': '# None.', 'b.yaml': document('c') });
+    await eventually(() => expect(loads).toEqual([['a', 'b'], ['c']]));
+  });
+
+  test('a truncated file can be deleted', async () => {
+    folder.write('a.yaml', document('a'));
+    const file = folder.write('b.yaml', document('b'));
+    const { loads, errors } = await watch();
+    truncateSync(file);
+    await eventually(() => expect(errors).toEqual([expect.stringContaining('b.yaml: it had documents')]));
+    rmSync(file);
+    await eventually(() => expect(loads).toEqual([['a', 'b'], ['a']]));
+  });
+
+  test('a folder may start with no file, but not lose its last', async () => {
+    mountConfigMap(folder.path, {});
+    const { loads, errors } = await watch();
+    mountConfigMap(folder.path, { 'a.yaml': document('a') });
+    await eventually(() => expect(loads).toEqual([[], ['a']]));
+    mountConfigMap(folder.path, { 'README.md': 'text' });
+    await eventually(() => expect(errors).toEqual([expect.stringContaining('has no file of them left')]));
+    mountConfigMap(folder.path, { 'none.yaml': '# None.' });
+    await eventually(() => expect(loads).toEqual([[], ['a'], []]));
+  });
+
+  test('a subfolder that is emptied breaks the reload, until it is deleted', async () => {
+    folder.write('a.yaml', document('a'));
+    const team = join(folder.path, 'team');
+    mountConfigMap(team, { 'b.yaml': document('b') });
+    const { loads, errors } = await watch();
+    mountConfigMap(team, {});
+    await eventually(() => expect(errors).toEqual([expect.stringContaining(`${team}: it had documents, and is empty`)]));
+    rmSync(team, { recursive: true });
+    await eventually(() => expect(loads).toEqual([['a', 'b'], ['a']]));
+  });
+
+  test('an empty file that never had documents is passed to each compile', async () => {
+    folder.write('a.yaml', document('a'));
+    const empty = folder.write('new.yaml', '');
+    const { loads } = await watch((configuration, files) => [...namesIn(configuration), ...files.map(({ file }) => file)]);
+    folder.write('a.yaml', document('b'));
+    await eventually(() => expect(loads).toEqual([['a', empty], ['b', empty]]));
   });
 
   test('reloads when a named file changes, goes and comes back, even outside the folder', async () => {

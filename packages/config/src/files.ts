@@ -31,7 +31,7 @@ export interface FolderFile {
 }
 
 /** The files of documents under `root`, in order of path, each once. Throws `DocumentError`. */
-export function listDocumentFiles(root: string): FolderFile[] {
+export function listDocumentFiles(root: string, onEmptyFolder?: (folder: string) => void): FolderFile[] {
   const found: FolderFile[] = [];
   const seen = new Set<string>();
   let entries = 0;
@@ -46,8 +46,13 @@ export function listDocumentFiles(root: string): FolderFile[] {
     const real = attempt(file, () => realpathSync.native(source));
     if (seen.has(real)) return;
     seen.add(real);
-    if (isFolder) attempt(file, () => entriesOf({ file, source })).forEach(visit);
-    else found.push({ file, source });
+    if (!isFolder) {
+      found.push({ file, source });
+      return;
+    }
+    const within = attempt(file, () => entriesOf({ file, source }));
+    if (within.length === 0) onEmptyFolder?.(file);
+    within.forEach(visit);
   };
   visit({ file: root, source: root });
   return found;

@@ -6,10 +6,12 @@ import {
   mapDocuments,
   parseDocuments,
   type Configuration,
+  type Problem,
   type SourceDocument,
 } from '@kube-usher/documents';
 import { createHash } from 'node:crypto';
 import { dirname, isAbsolute, join, relative } from 'node:path';
+import { emptyFileProblem, isBlank, type Contents } from './empty-files.ts';
 import {
   attempt,
   causeOf,
@@ -28,20 +30,27 @@ export const MAX_READS = 10;
 /** One reading of a folder, which remembers the state of every file that it touched. */
 export interface Snapshot {
   /** Throws `DocumentError`. */
-  read(): Configuration;
+  read(): { readonly configuration: Configuration; readonly contents: Contents };
   /** The present state of those files, or undefined while it is the one that was read. */
   change(): string | undefined;
   /** Of the names and contents read so far. Replicas with the same files have the same one. */
   digest(): string;
 }
 
-/** Reads the documents in a folder and its subfolders, or in one file. Throws `DocumentError`. */
-export function readConfiguration(folder: string): Configuration {
+/**
+ * Reads the documents in a folder and its subfolders, or in one file. Throws `DocumentError`, also for an empty file
+ * unless `onEmptyFile` is there to name it and some other file has documents.
+ */
+export function readConfiguration(folder: string, onEmptyFile?: (problem: Problem) => void): Configuration {
   for (let reads = 0; reads < MAX_READS; reads++) {
     const snapshot = takeSnapshot(folder);
     try {
-      const configuration = snapshot.read();
-      if (snapshot.change() === undefined) return configuration;
+      const { configuration, contents } = snapshot.read();
+      if (snapshot.change() !== undefined) continue;
+      const problems = contents.empty.map(emptyFileProblem);
+      if (onEmptyFile && contents.withDocuments.length > 0) for (const problem of problems) onEmptyFile(problem);
+      else if (problems.length > 0) throw new DocumentError(problems);
+      return configuration;
     } catch (error) {
       if (snapshot.change() === undefined) throw error;
     }
@@ -74,6 +83,7 @@ export function takeSnapshot(folder: string): Snapshot {
       const bytes = readStamped(file, file, limit, `it is larger than ${inMebibytes(limit)}`);
       // After a swap, this would be the new template of an old document.
       if (stamps.get(from.file) !== stampOf(from.file)) throw new Error('the folder changed while it was being read');
+      if (isBlank(bytes)) throw new Error('it is empty');
       return { file, bytes };
     } catch (cause) {
       throw new Error(`cannot read ${file}: ${causeOf(cause)}`, { cause });
@@ -82,14 +92,23 @@ export function takeSnapshot(folder: string): Snapshot {
 
   return {
     read() {
-      let room = LIMITS.documentBytes;
-      const tooLarge = `the documents are larger than ${inMebibytes(room)} in all`;
-      const texts = listDocumentFiles(folder).map(({ file, source }) => {
-        const bytes = attempt(file, () => readStamped(file, source, room, tooLarge));
-        room -= bytes.length;
-        return { file, text: attempt(file, () => decodeText(bytes)) };
+      let bytesLeft = LIMITS.documentBytes;
+      const tooLarge = `the documents are larger than ${inMebibytes(bytesLeft)} in all`;
+      const emptyFolders: string[] = [];
+      const texts = listDocumentFiles(folder, (empty) => emptyFolders.push(empty)).map(({ file, source }) => {
+        const bytes = attempt(file, () => readStamped(file, source, bytesLeft, tooLarge));
+        bytesLeft -= bytes.length;
+        const isEmpty = isBlank(bytes);
+        return { file, isEmpty, text: isEmpty ? '' : attempt(file, () => decodeText(bytes)) };
       });
-      return createConfiguration(mapDocuments(texts, parseFile).flat(), readFile);
+      const configuration = createConfiguration(mapDocuments(texts, parseFile).flat(), readFile);
+      const contents = {
+        withDocuments: [...new Set(configuration.documents.map(({ file }) => file))],
+        empty: texts.filter(({ isEmpty }) => isEmpty).map(({ file }) => file),
+        emptyFolders,
+        fileCount: texts.length,
+      };
+      return { configuration, contents };
     },
     change() {
       const files = [...referenced];
@@ -103,8 +122,9 @@ export function takeSnapshot(folder: string): Snapshot {
 
 function stampFolder(folder: string): string {
   try {
-    const files = listDocumentFiles(folder).map(({ file, source }) => `${file} ${stampOf(source)}`);
-    return [...files, swapStampOf(folder)].join('\n');
+    const emptyFolders: string[] = [];
+    const files = listDocumentFiles(folder, (empty) => emptyFolders.push(empty));
+    return [...files.map(({ file, source }) => `${file} ${stampOf(source)}`), ...emptyFolders, swapStampOf(folder)].join('\n');
   } catch (error) {
     return causeOf(error);
   }

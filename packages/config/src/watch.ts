@@ -1,9 +1,13 @@
-import type { Configuration } from '@kube-usher/documents';
+import type { Configuration, Problem } from '@kube-usher/documents';
+import { checkNothingLost, emptyFileProblem, type Contents } from './empty-files.ts';
 import { keepsChanging, MAX_READS, takeSnapshot, type Snapshot } from './snapshot.ts';
 
 export interface WatchOptions<T> {
-  /** Makes something of a configuration, or throws. Every file that it reads through `readFile` is watched too. */
-  readonly compile: (configuration: Configuration) => T | Promise<T>;
+  /**
+   * Makes something of a configuration, or throws. Every file that it reads through `readFile` is watched too.
+   * `emptyFiles` are not known to have had documents, but may have been truncated before the watch began.
+   */
+  readonly compile: (configuration: Configuration, emptyFiles: readonly Problem[]) => T | Promise<T>;
   /** Hears of the first result, and of each good one after it. `digest` identifies the files' contents. */
   readonly onLoad: (value: T, digest: string) => void;
   /** Hears of a change that could not be compiled. The last good result stays in force. */
@@ -21,14 +25,19 @@ export interface WatchOptions<T> {
  */
 export async function watchConfiguration<T>(folder: string, options: WatchOptions<T>): Promise<() => void> {
   let latest: Snapshot | undefined;
+  let inForce: Contents | undefined;
 
   /** False if the files changed meanwhile, so that the result may be a mixture of old and new. */
   async function load(): Promise<boolean> {
     const snapshot = (latest = takeSnapshot(folder));
     const isCurrent = (): boolean => snapshot === latest && snapshot.change() === undefined;
     let value: T;
+    let contents: Contents;
     try {
-      value = await options.compile(snapshot.read());
+      const reading = snapshot.read();
+      ({ contents } = reading);
+      if (inForce) checkNothingLost(folder, inForce, contents);
+      value = await options.compile(reading.configuration, contents.empty.map(emptyFileProblem));
     } catch (error) {
       if (isCurrent()) throw error;
       return false;
@@ -37,6 +46,7 @@ export async function watchConfiguration<T>(folder: string, options: WatchOption
       options.discard?.(value);
       return false;
     }
+    inForce = contents;
     options.onLoad(value, snapshot.digest());
     return true;
   }

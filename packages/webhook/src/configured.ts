@@ -2,7 +2,7 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { namespaceNamed } from '@kube-usher/cluster';
 import { watchConfiguration } from '@kube-usher/config';
-import { checkDocument, documentsOf, mapDocuments, type Configuration } from '@kube-usher/documents';
+import { checkDocument, DocumentError, documentsOf, mapDocuments, type Configuration, type Problem } from '@kube-usher/documents';
 import type { Engine } from '@kube-usher/engine';
 import * as z from 'zod';
 import { EngineSlot, type Loaded } from './engine-slot.ts';
@@ -15,9 +15,14 @@ export interface ConfiguredOptions {
   readonly metrics: Metrics;
 }
 
+interface Compiled extends Loaded {
+  readonly documents: number;
+  readonly emptyFiles: readonly Problem[];
+}
+
 /** Rejects if the folder cannot be loaded now. Later, a broken change leaves the last good engine in the slot. */
 export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOptions): Promise<EngineSlot> {
-  const state = { digest: '', loadedAt: 0, isGood: true, successes: 0, failures: 0 };
+  const state = { digest: '', loadedAt: 0, isGood: true, successes: 0, failures: 0, emptyFiles: 0 };
   const close = (engine: Engine): void => {
     try {
       engine.close?.();
@@ -26,17 +31,28 @@ export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOpt
     }
   };
 
+  async function compile(configuration: Configuration, emptyFiles: readonly Problem[]): Promise<Compiled> {
+    const namespaces = namespacesIn(configuration);
+    const engine = await load(configuration);
+    const documents = configuration.documents.length;
+    // A replica that restarts cannot know what an empty file held. If nothing is left to enforce, that was probably all.
+    if (emptyFiles.length > 0 && (documents === 0 || engine.rules.length === 0)) {
+      close(engine);
+      throw new DocumentError(emptyFiles);
+    }
+    return { namespaces, engine, documents, emptyFiles };
+  }
+
   const slot = await new Promise<EngineSlot>((resolve, reject) => {
     let filled: EngineSlot | undefined;
-    watchConfiguration<Loaded>(folder, {
-      compile: async (configuration) => ({
-        namespaces: namespacesIn(configuration),
-        engine: await load(configuration),
-      }),
+    watchConfiguration<Compiled>(folder, {
+      compile,
       discard: ({ engine }) => close(engine),
       onLoad(loaded, digest) {
-        Object.assign(state, { digest, loadedAt: Date.now(), isGood: true });
-        log.info({ folder, digest }, 'loaded the configuration');
+        Object.assign(state, { digest, loadedAt: Date.now(), isGood: true, emptyFiles: loaded.emptyFiles.length });
+        log.info({ folder, digest, documents: loaded.documents }, 'loaded the configuration');
+        if (loaded.documents === 0) log.warn({ folder }, 'the configuration has no documents');
+        for (const { file, message } of loaded.emptyFiles) log.error({ file }, `${file}: ${message}`);
         if (!filled) {
           resolve((filled = new EngineSlot(loaded, close)));
           return;
@@ -56,6 +72,11 @@ export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOpt
     name: 'kube_usher_config_last_reload_successful',
     help: 'Whether the files as they are now could be loaded. If not, the last good configuration is in force.',
     read: () => Number(state.isGood),
+  });
+  metrics.define({
+    name: 'kube_usher_config_empty_files',
+    help: 'Files of the configuration in force that hold nothing, not even a comment. They may have been truncated.',
+    read: () => state.emptyFiles,
   });
   metrics.define({
     name: 'kube_usher_config_reloads_total',

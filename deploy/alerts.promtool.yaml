@@ -58,6 +58,8 @@ tests:
         values: 0+1000x60
       - series: 'kube_usher_config_last_reload_successful{job="usher-validator"}'
         values: 0x60
+      - series: 'kube_usher_config_empty_files{job="usher-validator"}'
+        values: 1x60
       - series: 'kube_usher_config_loaded_timestamp_seconds{job="usher-validator", digest="a"}'
         values: 1x60
       - series: 'kube_usher_config_loaded_timestamp_seconds{job="usher-validator", pod="b", digest="b"}'
@@ -77,6 +79,7 @@ tests:
           - { labels: '{alertname="KubeUsherCertificateOverdue"}', value: 1 }
           - { labels: '{alertname="KubeUsherConfigurationBroken"}', value: 1 }
           - { labels: '{alertname="KubeUsherConfigurationDiffers"}', value: 1 }
+          - { labels: '{alertname="KubeUsherConfigurationFileEmpty"}', value: 1 }
           - { labels: '{alertname="KubeUsherDown"}', value: 1 }
           - { labels: '{alertname="KubeUsherRegistrationFailing"}', value: 1 }
           - { labels: '{alertname="KubeUsherReviewsFailing"}', value: 1 }

@@ -2,6 +2,7 @@
 // Plain JavaScript, because it also runs where the package is installed from git, on any supported Node.
 import { build } from 'esbuild';
 import { cp, rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { smallMemory } from './small-memory.mjs';
 
@@ -10,12 +11,31 @@ const WORKER = fileURLToPath(new URL('../packages/languages/wapc/src/wapc-worker
 /** The folders at the top of the repository that an app reads when it runs. */
 const ASSETS = { 'apps/cli': ['schemas', 'templates'] };
 
+const EXIT_ON_SIGNAL = fileURLToPath(new URL('../packages/webhook/src/exit-on-signal.ts', import.meta.url));
+
+/** Gives a server a tiny entry file, which listens for signals before it loads the rest. */
+const listenFirst = {
+  name: 'listen-first',
+  setup(build) {
+    build.onResolve({ filter: /^server:/ }, ({ path }) => ({
+      path: path.slice('server:'.length),
+      namespace: 'server',
+    }));
+    build.onLoad({ filter: /./, namespace: 'server' }, ({ path }) => ({
+      contents: `#!/usr/bin/env node
+        import ${JSON.stringify(EXIT_ON_SIGNAL)};
+        await import(${JSON.stringify(resolve(path))});`,
+      resolveDir: '.',
+    }));
+  },
+};
+
 for (const app of process.argv.slice(2)) {
   const outdir = `dist/${app}`;
   await rm(outdir, { recursive: true, force: true });
   await build({
     // A worker thread starts from a file of its own.
-    entryPoints: { main: `${app}/src/main.ts`, 'wapc-worker': WORKER },
+    entryPoints: { main: `${app === 'apps/cli' ? '' : 'server:'}${app}/src/main.ts`, 'wapc-worker': WORKER },
     outdir,
     outExtension: { '.js': '.mjs' },
     bundle: true,
@@ -25,7 +45,7 @@ for (const app of process.argv.slice(2)) {
     // Node keeps the source of all that it loads, so a smaller entry and lazy chunks both save memory.
     minify: true,
     splitting: true,
-    plugins: [smallMemory],
+    plugins: [listenFirst, smallMemory],
     banner: { js: "import{createRequire as __require}from'node:module';const require=__require(import.meta.url);" },
     logLevel: 'warning',
   });

@@ -13,4 +13,6 @@ COPY package.json *.ts /app/
 # A number, so that the kubelet can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 8443 8080
-ENTRYPOINT ["node", "/app/main.ts"]
+# The import lets a SIGTERM end the program while its own imports still load.
+WORKDIR /app
+ENTRYPOINT ["node", "--import=@kube-usher/webhook/exit-on-signal", "/app/main.ts"]

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import ts from 'typescript';
 import { projectsIn, readManifest, ROOT } from './manifest.ts';
 
-const PROJECTS = ['apps', 'packages'].flatMap((parent) => projectsIn(parent).map((name) => `${parent}/${name}`));
+const PROJECTS = ['apps', 'packages'].flatMap((parent) => projectsIn(parent));
 
 /** The packages that a project's source imports, for types or values, statically or not. */
 function importsOf(project) {

@@ -1,14 +1,14 @@
 import { eventually, startControlPlane, startWebhookProcess } from '@kube-usher/testing';
 import { temporaryFolder, webhookConfiguration } from '@kube-usher/testing';
-import { cpSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { cpSync, globSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { createPod, deploy } from '../../examples/webhook/deploy.fixture.ts';
-import { projectsIn, readManifest, ROOT } from './manifest.ts';
+import { PUBLIC_NAMES as NAMES } from './layout.ts';
+import { readManifest, ROOT } from './manifest.ts';
 import { writeModules } from './modules.fixture.ts';
 import { INSTALL_TIMEOUT, oldestNodeFolder, shellIn } from './outside.fixture.ts';
 import { packAll } from './pack.ts';
 
-const NAMES = projectsIn('packages');
 const BASE = ['admission-types', 'patch-builder', 'rule-matching'];
 /** Where the guide looks for them. */
 const PACKED = 'kube-usher/dist/packages';
@@ -22,6 +22,16 @@ beforeAll(() => {
   tarballs = packAll(join(folder.path, PACKED));
 });
 afterAll(() => folder.remove());
+
+test('there are seven tarballs, which ask for no other package of ours, and carry none twice', () => {
+  const packed = join(folder.path, PACKED);
+  expect(globSync('*.tgz', { cwd: packed })).toHaveLength(7);
+  const asked = NAMES.flatMap((name) => Object.keys(readManifest(join(packed, name)).dependencies));
+  expect(asked.filter((name) => name.startsWith('@kube-usher/') && !NAMES.includes(name.split('/')[1]))).toEqual([]);
+  const carried = globSync('*/dist/internal/*', { cwd: packed }).map((path) => basename(path));
+  expect(carried).toEqual(expect.arrayContaining(['documents', 'kind-module', 'wapc']));
+  expect(carried).toEqual([...new Set(carried)]);
+});
 
 test.each(NAMES)('the tarball of %s passes publint and attw, and holds only what a user needs', async (name) => {
   const sh = shellIn(folder.path, join(ROOT, 'node_modules/.bin'));
@@ -70,6 +80,12 @@ describe('installed in an empty folder, as the guide says', () => {
     cpSync(join(ROOT, 'examples/webhook/main.ts'), join(path, 'main.ts'));
     cpSync(join(ROOT, 'tools/pack/consumer.fixture.ts'), join(path, 'probes.ts'));
     folder.write('team/all.ts', importsOf(NAMES));
+    for (const name of NAMES) {
+      const readme = readFileSync(join(path, 'node_modules/@kube-usher', name, 'README.md'), 'utf8');
+      for (const [at, [, code]] of [...readme.matchAll(/^```ts\n(.*?)^```/gms)].entries()) {
+        folder.write(`team/readme-${name}-${at}.ts`, code);
+      }
+    }
     plane = await startControlPlane();
     await plane.createNamespace('shop');
     await plane.createNamespace('live', { labels: { environment: 'production' } });
@@ -85,7 +101,41 @@ describe('installed in an empty folder, as the guide says', () => {
     expect(await shellIn(path, oldestNodeFolder())('node', main)).toBe('loaded\n');
   });
 
-  test('a new webhook compiles strictly, with all declarations checked, and judges for the API server', async () => {
+  test('each loads what is heavy only when that is needed', async () => {
+    const main = folder.write(
+      'team/lazy.js',
+      `
+      import { registerHooks } from 'node:module';
+      const names = new Set();
+      registerHooks({ resolve: (name, context, next) => (names.add(name), next(name, context)) });
+      for (const name of ['webhook', 'modules']) {
+        await import('@kube-usher/' + name);
+        console.log(['fastify', '@kubernetes/client-node', 'zod', 'handlebars', 'sucrase'].filter((one) => names.has(one)).join());
+      }`,
+    );
+    expect(await shellIn(path)('node', main)).toBe('\nzod\n');
+  });
+
+  test("matchConditions compile, and a Module's mistake is the webhook's DocumentError", async () => {
+    const main = folder.write(
+      'team/names.js',
+      `
+      import { withValidatingModules } from '@kube-usher/modules';
+      import { compileMatch } from '@kube-usher/rule-matching';
+      import { reviewFor } from '@kube-usher/testing';
+      import { DocumentError } from '@kube-usher/webhook';
+      import { compileCondition } from '@kube-usher/webhook/cel';
+      const rules = [{ operations: ['*'], apiGroups: ['*'], apiVersions: ['*'], resources: ['*'] }];
+      const match = compileMatch({ rules, matchConditions: [{ name: 'c', expression: "object.kind == 'Pod'" }] }, { compileCondition });
+      console.log(['Pod', 'Secret'].map((kind) => !match(reviewFor({ apiVersion: 'v1', kind }).request)).join());
+      const value = { apiVersion: 'kube-usher.dev/v1', kind: 'Module', metadata: { name: 'm' }, spec: {} };
+      const configuration = { documents: [{ file: 'a.yaml', value, lineOf: () => 1 }] };
+      await withValidatingModules({ rules }, configuration).catch((error) => console.log(error instanceof DocumentError));`,
+    );
+    expect(await shellIn(path)('node', main)).toBe('true,false\ntrue\n');
+  });
+
+  test("a new webhook compiles strictly, with the READMEs' examples and all declarations, and judges for the API server", async () => {
     await shellIn(path)('npx', 'tsc', '--strict', '--skipLibCheck', 'false', '--noEmit', 'false', '--outDir', 'out');
     const args = [`--kubeconfig=${plane.kubeconfig}`];
     webhook = await startWebhookProcess({ main: join(path, 'out/probes.js'), path: '/validate', args });
@@ -100,10 +150,10 @@ describe('installed in an empty folder, as the guide says', () => {
     const main = folder.write(
       'team/modules.js',
       `
-      import { compileDefaults } from '@kube-usher/kind-defaults';
+      import { allow } from '@kube-usher/admission-types';
       import { withMutatingModules } from '@kube-usher/modules';
       import { runWebhook } from '@kube-usher/webhook';
-      const load = (configuration) => withMutatingModules(compileDefaults(configuration), configuration);
+      const load = (configuration) => withMutatingModules({ rules: [], review: () => allow() }, configuration);
       await runWebhook({ name: 'modules', type: 'mutating', load }, process);`,
     );
     const args = [`--config=${writeModules(join(folder.path, 'modules'))}`];

@@ -14,7 +14,8 @@ afterEach(async () => {
   await server?.stop();
   folder.remove();
 });
-const start = () => startWebhookProcess({ main: 'apps/validator/src/main.ts', path: '/validate', args: [`--config=${folder.path}`] });
+const start = () =>
+  startWebhookProcess({ main: 'apps/validator/src/main.ts', path: '/validate', args: [`--config=${folder.path}`] });
 
 test('a truncated policy stays in force, and no replica starts without it', async () => {
   folder.write('namespaces.yaml', NAMESPACE);

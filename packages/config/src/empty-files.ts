@@ -27,7 +27,8 @@ export function emptyFileProblem(file: string): Problem {
 /** Throws `DocumentError` if documents that were in force have gone in a way that looks like an accident. */
 export function checkNothingLost(folder: string, before: Contents, now: Contents): void {
   const had = new Set(before.withDocuments);
-  const hadDocuments = (subfolder: string): boolean => before.withDocuments.some((file) => file.startsWith(join(subfolder, sep)));
+  const hadDocuments = (subfolder: string): boolean =>
+    before.withDocuments.some((file) => file.startsWith(join(subfolder, sep)));
   const problems: Problem[] = now.empty
     .filter((file) => had.has(file))
     .map((file) => ({ file, message: `it had documents, and is empty. ${REMEDY}` }));

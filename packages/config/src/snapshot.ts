@@ -99,6 +99,8 @@ export function takeSnapshot(folder: string): Snapshot {
         const bytes = attempt(file, () => readStamped(file, source, bytesLeft, tooLarge));
         bytesLeft -= bytes.length;
         const isEmpty = isBlank(bytes);
+        // A crash leaves such a file, and nobody writes one on purpose.
+        if (isEmpty && bytes[0] === 0) throw fileError(file, 'it is empty but for NUL bytes');
         return { file, isEmpty, text: isEmpty ? '' : attempt(file, () => decodeText(bytes)) };
       });
       const configuration = createConfiguration(mapDocuments(texts, parseFile).flat(), readFile);
@@ -124,7 +126,11 @@ function stampFolder(folder: string): string {
   try {
     const emptyFolders: string[] = [];
     const files = listDocumentFiles(folder, (empty) => emptyFolders.push(empty));
-    return [...files.map(({ file, source }) => `${file} ${stampOf(source)}`), ...emptyFolders, swapStampOf(folder)].join('\n');
+    return [
+      ...files.map(({ file, source }) => `${file} ${stampOf(source)}`),
+      ...emptyFolders,
+      swapStampOf(folder),
+    ].join('\n');
   } catch (error) {
     return causeOf(error);
   }

@@ -2,7 +2,14 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { namespaceNamed } from '@kube-usher/cluster';
 import { watchConfiguration } from '@kube-usher/config';
-import { checkDocument, DocumentError, documentsOf, mapDocuments, type Configuration, type Problem } from '@kube-usher/documents';
+import {
+  checkDocument,
+  DocumentError,
+  documentsOf,
+  mapDocuments,
+  type Configuration,
+  type Problem,
+} from '@kube-usher/documents';
 import type { Engine } from '@kube-usher/engine';
 import * as z from 'zod';
 import { EngineSlot, type Loaded } from './engine-slot.ts';

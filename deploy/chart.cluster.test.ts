@@ -72,14 +72,33 @@ test('by default all three are spread, budgeted, and fail closed, with no rules 
     entries.map(({ name, failurePolicy, reinvocationPolicy }) => [name, failurePolicy, reinvocationPolicy]),
   ).toEqual([
     ['defaulter.kube-usher.dev', 'Fail', 'IfNeeded'],
+    ['recovery.defaulter.kube-usher.dev', 'Ignore', 'IfNeeded'],
     ['sidecar-injector.kube-usher.dev', 'Fail', 'IfNeeded'],
     ['validator.kube-usher.dev', 'Fail', undefined],
     ['advisory.validator.kube-usher.dev', 'Ignore', undefined],
+    ['recovery.validator.kube-usher.dev', 'Ignore', undefined],
   ]);
   for (const { rules, clientConfig, namespaceSelector } of entries) {
     expect([rules, clientConfig.caBundle]).toEqual([undefined, undefined]);
     expect(namespaceSelector.matchExpressions[0].values).toEqual(['kube-system', 'webhooks', 'calico-system']);
   }
+});
+
+test("a recovery entry has the first entry's path, so that a replica of any version keeps and serves it", async () => {
+  const entries = entriesOf(await render(EVERY_OPTION));
+  const reach = ({ clientConfig, namespaceSelector, objectSelector, matchConditions }) => [
+    clientConfig,
+    namespaceSelector,
+    objectSelector,
+    matchConditions.slice(1),
+  ];
+  const [defaulter, validator] = ['defaulter', 'validator'].map((app) => {
+    const recovery = entries[`recovery.${app}.kube-usher.dev`];
+    expect(reach(recovery)).toEqual(reach(entries[`${app}.kube-usher.dev`]));
+    return recovery.timeoutSeconds;
+  });
+  // A kubelet gives up on a request after 10 s.
+  expect(defaulter + validator).toBeLessThan(10);
 });
 
 test("an app's own section wins over the shared settings, also with false, zero and an empty list", async () => {

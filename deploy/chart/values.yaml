@@ -36,6 +36,9 @@ timeoutSeconds: 5
 # Left out by name, as are kube-system and the release's namespace. List all that a webhook's Pod needs in order to
 # start, such as the network plugin's.
 excludeNamespaces: []
+# Further users who set up or remove nodes, and so must not wait for a webhook that is down. The control plane,
+# the kubelets and the service accounts of the namespaces that are left out need no entry here.
+nodeManagers: []
 # Further limits on what the API server sends.
 namespaceSelector: {}
 objectSelector: {}

@@ -295,9 +295,47 @@ webhooks:
         - kube-system
         - kube-usher
     matchConditions:
-      - expression: '!(request.resource.group == ''coordination.k8s.io'' && request.namespace
-          == ''kube-node-lease'')'
-        name: kube-usher.dev/no-node-lease
+      - expression: |-
+          !(request.resource.group == 'coordination.k8s.io' && request.namespace == 'kube-node-lease') && !(
+            request.operation != 'CONNECT' &&
+            !(request.operation == 'CREATE' && request.resource.group + '/' + request.resource.resource == '/pods' && !has(request.subResource)) && (
+              // The update changes only the finalizers of an object that is being deleted.
+              request.operation == 'UPDATE' && oldObject != null && oldObject.?metadata.?deletionTimestamp.hasValue() &&
+              ['labels', 'annotations', 'ownerReferences', 'generateName'].all(key, object.?metadata[?key] == oldObject.?metadata[?key]) &&
+              size(object) == size(oldObject) && size(object) <= 1000 &&
+              object.all(key, key == 'metadata' || object[?key] == oldObject[?key] ||
+                key == 'spec' && request.resource.group == '' && request.resource.resource == 'namespaces') ||
+              // The API server writes its own objects, such as its endpoints and the addresses of Services.
+              request.userInfo.?username.orValue('') == 'system:apiserver' && 'system:masters' in request.userInfo.?groups.orValue([]) ||
+              // The cluster's own components set up a node. Network plugins and autoscalers do so with custom resources.
+              (request.resource.group + '/' + request.resource.resource in ["/nodes", "storage.k8s.io/csinodes", "storage.k8s.io/volumeattachments", "authentication.k8s.io/tokenreviews", "authentication.k8s.io/selfsubjectreviews", "authorization.k8s.io/subjectaccessreviews", "authorization.k8s.io/selfsubjectaccessreviews"] ||
+                request.resource.group + '/' + request.resource.resource in ['/events', 'events.k8s.io/events'] ||
+                request.?namespace.orValue('') == 'kube-public' && request.resource.group + '/' + request.resource.resource == '/configmaps' ||
+                !has(request.namespace) && request.resource.group.contains('.') && !request.resource.group.endsWith('.k8s.io')) &&
+              (request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('').matches('^system:serviceaccount:(kube-system|kube-usher):') ||
+                request.userInfo.?username.orValue('') in ["system:kube-controller-manager", "system:kube-scheduler", "system:kube-proxy", "system:cloud-controller-manager", "system:gcp-controller-manager", "system:cluster-autoscaler", "eks:cloud-controller-manager", "eks:node-manager", "eks:vpc-resource-controller", "k3s-cloud-controller-manager"]) ||
+              // Other Pods make room for a replica, or go with their node.
+              request.resource.group + '/' + request.resource.resource == '/pods' &&
+              (request.operation == 'DELETE' || request.?subResource.orValue('') == 'status') &&
+              (request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('') in ["system:kube-scheduler", "system:serviceaccount:kube-system:node-controller", "system:serviceaccount:kube-system:pod-garbage-collector"]) ||
+              // A kubelet asks for its certificate. The API server itself checks who may approve and sign one.
+              request.resource.group + '/' + request.resource.resource == 'certificates.k8s.io/certificatesigningrequests' && object != null &&
+              object.?spec.?signerName.orValue('') in ['kubernetes.io/kube-apiserver-client-kubelet', 'kubernetes.io/kubelet-serving'] &&
+              (has(request.subResource) || 'system:bootstrappers' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                authorizer.group('certificates.k8s.io').resource('certificatesigningrequests').subresource('nodeclient').check('create').allowed()) ||
+              // Someone who could switch this webhook off repairs a node or a release.
+              (request.resource.group + '/' + request.resource.resource in ["/nodes", "storage.k8s.io/csinodes", "storage.k8s.io/volumeattachments", "authentication.k8s.io/tokenreviews", "authentication.k8s.io/selfsubjectreviews", "authorization.k8s.io/subjectaccessreviews", "authorization.k8s.io/selfsubjectaccessreviews"] ||
+                (request.resource.group == 'rbac.authorization.k8s.io' || request.resource.group == 'scheduling.k8s.io' && request.resource.resource == 'priorityclasses') &&
+                (object == null ? oldObject : object).?metadata.?labels[?'app.kubernetes.io/part-of'].orValue('') == 'kube-usher' &&
+                (object == null || !has(object.subjects) || size(object.subjects) == 1 &&
+                  object.subjects[0].?kind.orValue('') == 'ServiceAccount' && object.subjects[0].?namespace.orValue('') in ["kube-system", "kube-usher"])) &&
+              authorizer.group('admissionregistration.k8s.io').resource('mutatingwebhookconfigurations').name('kube-usher-zz-defaulter').check('patch').allowed()
+            )
+          )
+        name: kube-usher.dev/no-recovery
   # For requests that can only earn a warning or an audit note, so that an outage does not block them.
   - name: advisory.defaulter.kube-usher.dev
     failurePolicy: Ignore
@@ -320,6 +358,107 @@ webhooks:
         - kube-system
         - kube-usher
     matchConditions:
-      - expression: '!(request.resource.group == ''coordination.k8s.io'' && request.namespace
-          == ''kube-node-lease'')'
-        name: kube-usher.dev/no-node-lease
+      - expression: |-
+          !(request.resource.group == 'coordination.k8s.io' && request.namespace == 'kube-node-lease') && !(
+            request.operation != 'CONNECT' &&
+            !(request.operation == 'CREATE' && request.resource.group + '/' + request.resource.resource == '/pods' && !has(request.subResource)) && (
+              // The update changes only the finalizers of an object that is being deleted.
+              request.operation == 'UPDATE' && oldObject != null && oldObject.?metadata.?deletionTimestamp.hasValue() &&
+              ['labels', 'annotations', 'ownerReferences', 'generateName'].all(key, object.?metadata[?key] == oldObject.?metadata[?key]) &&
+              size(object) == size(oldObject) && size(object) <= 1000 &&
+              object.all(key, key == 'metadata' || object[?key] == oldObject[?key] ||
+                key == 'spec' && request.resource.group == '' && request.resource.resource == 'namespaces') ||
+              // The API server writes its own objects, such as its endpoints and the addresses of Services.
+              request.userInfo.?username.orValue('') == 'system:apiserver' && 'system:masters' in request.userInfo.?groups.orValue([]) ||
+              // The cluster's own components set up a node. Network plugins and autoscalers do so with custom resources.
+              (request.resource.group + '/' + request.resource.resource in ["/nodes", "storage.k8s.io/csinodes", "storage.k8s.io/volumeattachments", "authentication.k8s.io/tokenreviews", "authentication.k8s.io/selfsubjectreviews", "authorization.k8s.io/subjectaccessreviews", "authorization.k8s.io/selfsubjectaccessreviews"] ||
+                request.resource.group + '/' + request.resource.resource in ['/events', 'events.k8s.io/events'] ||
+                request.?namespace.orValue('') == 'kube-public' && request.resource.group + '/' + request.resource.resource == '/configmaps' ||
+                !has(request.namespace) && request.resource.group.contains('.') && !request.resource.group.endsWith('.k8s.io')) &&
+              (request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('').matches('^system:serviceaccount:(kube-system|kube-usher):') ||
+                request.userInfo.?username.orValue('') in ["system:kube-controller-manager", "system:kube-scheduler", "system:kube-proxy", "system:cloud-controller-manager", "system:gcp-controller-manager", "system:cluster-autoscaler", "eks:cloud-controller-manager", "eks:node-manager", "eks:vpc-resource-controller", "k3s-cloud-controller-manager"]) ||
+              // Other Pods make room for a replica, or go with their node.
+              request.resource.group + '/' + request.resource.resource == '/pods' &&
+              (request.operation == 'DELETE' || request.?subResource.orValue('') == 'status') &&
+              (request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('') in ["system:kube-scheduler", "system:serviceaccount:kube-system:node-controller", "system:serviceaccount:kube-system:pod-garbage-collector"]) ||
+              // A kubelet asks for its certificate. The API server itself checks who may approve and sign one.
+              request.resource.group + '/' + request.resource.resource == 'certificates.k8s.io/certificatesigningrequests' && object != null &&
+              object.?spec.?signerName.orValue('') in ['kubernetes.io/kube-apiserver-client-kubelet', 'kubernetes.io/kubelet-serving'] &&
+              (has(request.subResource) || 'system:bootstrappers' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                authorizer.group('certificates.k8s.io').resource('certificatesigningrequests').subresource('nodeclient').check('create').allowed()) ||
+              // Someone who could switch this webhook off repairs a node or a release.
+              (request.resource.group + '/' + request.resource.resource in ["/nodes", "storage.k8s.io/csinodes", "storage.k8s.io/volumeattachments", "authentication.k8s.io/tokenreviews", "authentication.k8s.io/selfsubjectreviews", "authorization.k8s.io/subjectaccessreviews", "authorization.k8s.io/selfsubjectaccessreviews"] ||
+                (request.resource.group == 'rbac.authorization.k8s.io' || request.resource.group == 'scheduling.k8s.io' && request.resource.resource == 'priorityclasses') &&
+                (object == null ? oldObject : object).?metadata.?labels[?'app.kubernetes.io/part-of'].orValue('') == 'kube-usher' &&
+                (object == null || !has(object.subjects) || size(object.subjects) == 1 &&
+                  object.subjects[0].?kind.orValue('') == 'ServiceAccount' && object.subjects[0].?namespace.orValue('') in ["kube-system", "kube-usher"])) &&
+              authorizer.group('admissionregistration.k8s.io').resource('mutatingwebhookconfigurations').name('kube-usher-zz-defaulter').check('patch').allowed()
+            )
+          )
+        name: kube-usher.dev/no-recovery
+  # For requests that a replica needs in order to start. It has the first entry's path, and so its rules and answers.
+  - name: recovery.defaulter.kube-usher.dev
+    failurePolicy: Ignore
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    matchPolicy: Equivalent
+    timeoutSeconds: 3
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: kube-usher-defaulter
+        namespace: "kube-usher"
+        port: 443
+        path: /mutate
+    namespaceSelector:
+      matchExpressions:
+      - key: kubernetes.io/metadata.name
+        operator: NotIn
+        values:
+        - kube-system
+        - kube-usher
+    matchConditions:
+      - expression: |-
+          !(request.resource.group == 'coordination.k8s.io' && request.namespace == 'kube-node-lease') && (
+            request.operation != 'CONNECT' &&
+            !(request.operation == 'CREATE' && request.resource.group + '/' + request.resource.resource == '/pods' && !has(request.subResource)) && (
+              // The update changes only the finalizers of an object that is being deleted.
+              request.operation == 'UPDATE' && oldObject != null && oldObject.?metadata.?deletionTimestamp.hasValue() &&
+              ['labels', 'annotations', 'ownerReferences', 'generateName'].all(key, object.?metadata[?key] == oldObject.?metadata[?key]) &&
+              size(object) == size(oldObject) && size(object) <= 1000 &&
+              object.all(key, key == 'metadata' || object[?key] == oldObject[?key] ||
+                key == 'spec' && request.resource.group == '' && request.resource.resource == 'namespaces') ||
+              // The API server writes its own objects, such as its endpoints and the addresses of Services.
+              request.userInfo.?username.orValue('') == 'system:apiserver' && 'system:masters' in request.userInfo.?groups.orValue([]) ||
+              // The cluster's own components set up a node. Network plugins and autoscalers do so with custom resources.
+              (request.resource.group + '/' + request.resource.resource in ["/nodes", "storage.k8s.io/csinodes", "storage.k8s.io/volumeattachments", "authentication.k8s.io/tokenreviews", "authentication.k8s.io/selfsubjectreviews", "authorization.k8s.io/subjectaccessreviews", "authorization.k8s.io/selfsubjectaccessreviews"] ||
+                request.resource.group + '/' + request.resource.resource in ['/events', 'events.k8s.io/events'] ||
+                request.?namespace.orValue('') == 'kube-public' && request.resource.group + '/' + request.resource.resource == '/configmaps' ||
+                !has(request.namespace) && request.resource.group.contains('.') && !request.resource.group.endsWith('.k8s.io')) &&
+              (request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('').matches('^system:serviceaccount:(kube-system|kube-usher):') ||
+                request.userInfo.?username.orValue('') in ["system:kube-controller-manager", "system:kube-scheduler", "system:kube-proxy", "system:cloud-controller-manager", "system:gcp-controller-manager", "system:cluster-autoscaler", "eks:cloud-controller-manager", "eks:node-manager", "eks:vpc-resource-controller", "k3s-cloud-controller-manager"]) ||
+              // Other Pods make room for a replica, or go with their node.
+              request.resource.group + '/' + request.resource.resource == '/pods' &&
+              (request.operation == 'DELETE' || request.?subResource.orValue('') == 'status') &&
+              (request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('') in ["system:kube-scheduler", "system:serviceaccount:kube-system:node-controller", "system:serviceaccount:kube-system:pod-garbage-collector"]) ||
+              // A kubelet asks for its certificate. The API server itself checks who may approve and sign one.
+              request.resource.group + '/' + request.resource.resource == 'certificates.k8s.io/certificatesigningrequests' && object != null &&
+              object.?spec.?signerName.orValue('') in ['kubernetes.io/kube-apiserver-client-kubelet', 'kubernetes.io/kubelet-serving'] &&
+              (has(request.subResource) || 'system:bootstrappers' in request.userInfo.?groups.orValue([]) ||
+                request.userInfo.?username.orValue('').startsWith('system:node:') && 'system:nodes' in request.userInfo.?groups.orValue([]) ||
+                authorizer.group('certificates.k8s.io').resource('certificatesigningrequests').subresource('nodeclient').check('create').allowed()) ||
+              // Someone who could switch this webhook off repairs a node or a release.
+              (request.resource.group + '/' + request.resource.resource in ["/nodes", "storage.k8s.io/csinodes", "storage.k8s.io/volumeattachments", "authentication.k8s.io/tokenreviews", "authentication.k8s.io/selfsubjectreviews", "authorization.k8s.io/subjectaccessreviews", "authorization.k8s.io/selfsubjectaccessreviews"] ||
+                (request.resource.group == 'rbac.authorization.k8s.io' || request.resource.group == 'scheduling.k8s.io' && request.resource.resource == 'priorityclasses') &&
+                (object == null ? oldObject : object).?metadata.?labels[?'app.kubernetes.io/part-of'].orValue('') == 'kube-usher' &&
+                (object == null || !has(object.subjects) || size(object.subjects) == 1 &&
+                  object.subjects[0].?kind.orValue('') == 'ServiceAccount' && object.subjects[0].?namespace.orValue('') in ["kube-system", "kube-usher"])) &&
+              authorizer.group('admissionregistration.k8s.io').resource('mutatingwebhookconfigurations').name('kube-usher-zz-defaulter').check('patch').allowed()
+            )
+          )
+        name: kube-usher.dev/recovery

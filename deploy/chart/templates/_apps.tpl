@@ -17,6 +17,12 @@ The enabled apps, as a JSON list. Each is the shared values with its own section
     {{- $_ = set $app "configuration" (eq $name "defaulter" | ternary (printf "%s-zz-defaulter" (include "kube-usher.release" $)) $fullname) -}}
     {{- $_ = set $app "webhook" (printf "%s.kube-usher.dev" $name) -}}
 
+    {{- $excluded := concat (list "kube-system" $app.namespace) ($app.excludeNamespaces | default list) -}}
+    {{- if eq $app.certificate.source "cert-manager" -}}
+      {{- $excluded = append $excluded $app.certificate.certManager.namespace -}}
+    {{- end -}}
+    {{- $_ = set $app "excluded" ($excluded | compact | uniq) -}}
+
     {{- $selector := dict "app.kubernetes.io/name" $name "app.kubernetes.io/instance" $.Release.Name -}}
     {{- $_ = set $app "selector" $selector -}}
     {{- $_ = set $app "labels" (merge (dict "app.kubernetes.io/part-of" "kube-usher") $selector) -}}

@@ -1,12 +1,9 @@
-{{/* What every entry of an app's webhook configuration has. Its rules are the app's to write. */}}
+{{/* What every entry of an app's webhook configuration has, by its `role`. Its rules are the app's to write. */}}
 {{- define "kube-usher.webhookEntry" -}}
-{{- $path := printf "/%s%s" (.app.mutating | ternary "mutate" "validate") .suffix -}}
+{{- $path := printf "/%s%s" (.app.mutating | ternary "mutate" "validate") (eq .role "advisory" | ternary "/advisory" "") -}}
+{{- $role := .role -}}
 {{- with .app -}}
-{{- $excluded := concat (list "kube-system" .namespace) (.excludeNamespaces | default list) -}}
-{{- if eq .certificate.source "cert-manager" -}}
-  {{- $excluded = append $excluded .certificate.certManager.namespace -}}
-{{- end -}}
-{{- $byName := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" ($excluded | compact | uniq) -}}
+{{- $byName := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" .excluded -}}
 {{- $namespaces := deepCopy (.namespaceSelector | default dict) -}}
 {{- $_ := set $namespaces "matchExpressions" (prepend ($namespaces.matchExpressions | default list) $byName) -}}
 {{- $conditions := .matchConditions | default list -}}
@@ -16,14 +13,17 @@
   {{- $optOut := dict "key" "kube-usher.dev/inject" "operator" "NotIn" "values" (list "false") -}}
   {{- $_ = set $objects "matchExpressions" (prepend ($objects.matchExpressions | default list) $optOut) -}}
 {{- else -}}
-  {{- /* Under a rule for every resource, an outage would stop the nodes' heartbeats, and then no replica could be scheduled. */ -}}
-  {{- $heartbeat := "request.resource.group == 'coordination.k8s.io' && request.namespace == 'kube-node-lease'" -}}
-  {{- $conditions = prepend $conditions (dict "name" "kube-usher.dev/no-node-lease" "expression" (printf "!(%s)" $heartbeat)) -}}
+  {{- $conditions = prepend $conditions (include "kube-usher.condition" (dict "app" . "role" $role) | fromJson) -}}
+{{- end -}}
+{{- $timeout := .timeoutSeconds -}}
+{{- if eq $role "recovery" -}}
+  {{- /* Calls to replicas whose nodes have vanished hang, and a kubelet waits only 10 s for both apps together. */ -}}
+  {{- $timeout = min $timeout (.mutating | ternary 3 5) -}}
 {{- end -}}
 admissionReviewVersions: [v1]
 sideEffects: None
 matchPolicy: Equivalent
-timeoutSeconds: {{ .timeoutSeconds }}
+timeoutSeconds: {{ $timeout }}
 {{- if .mutating }}
 reinvocationPolicy: IfNeeded
 {{- end }}
@@ -43,5 +43,20 @@ objectSelector: {{- toYaml . | nindent 2 }}
 {{- with $conditions }}
 matchConditions: {{- toYaml . | nindent 2 }}
 {{- end }}
+{{- end -}}
+{{- end -}}
+
+{{/* The chart's own match condition for an entry, as JSON. The replicas know the recovery entry by this name. */}}
+{{- define "kube-usher.condition" -}}
+{{- /* The nodes' heartbeats go to no entry, since every node sends one every 10 s. */ -}}
+{{- $isNoHeartbeat := "!(request.resource.group == 'coordination.k8s.io' && request.namespace == 'kube-node-lease')" -}}
+{{- $isRecovery := include "kube-usher.isRecovery" .app | nindent 2 -}}
+{{- if eq .role "recovery" -}}
+  {{- dict "name" "kube-usher.dev/recovery" "expression" (printf "%s && (%s\n)" $isNoHeartbeat $isRecovery) | toJson -}}
+{{- else if or (eq .role "enforcing") .app.mutating -}}
+  {{- /* Mutating entries are called in turn, so an advisory one that hangs would add to a kubelet's wait. */ -}}
+  {{- dict "name" "kube-usher.dev/no-recovery" "expression" (printf "%s && !(%s\n)" $isNoHeartbeat $isRecovery) | toJson -}}
+{{- else -}}
+  {{- dict "name" "kube-usher.dev/no-node-lease" "expression" $isNoHeartbeat | toJson -}}
 {{- end -}}
 {{- end -}}

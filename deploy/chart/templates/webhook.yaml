@@ -12,12 +12,19 @@ metadata:
 webhooks:
   - name: {{ .webhook }}
     failurePolicy: {{ .failurePolicy }}
-    {{- include "kube-usher.webhookEntry" (dict "app" . "suffix" "") | nindent 4 }}
+    {{- include "kube-usher.webhookEntry" (dict "app" . "role" "enforcing") | nindent 4 }}
   {{- $mayShadow := or .config.existingConfigMap .config.binaryFiles (toJson .config.files | contains "Shadow") }}
   {{- if or (not .mutating) (and (eq .name "defaulter") $mayShadow) }}
   # For requests that can only earn a warning or an audit note, so that an outage does not block them.
   - name: advisory.{{ .webhook }}
     failurePolicy: Ignore
-    {{- include "kube-usher.webhookEntry" (dict "app" . "suffix" "/advisory") | nindent 4 }}
+    {{- include "kube-usher.webhookEntry" (dict "app" . "role" "advisory") | nindent 4 }}
+  {{- end }}
+  {{- /* The injector sees only new Pods outside the excluded namespaces, and a replica needs none of those. */}}
+  {{- if ne .name "sidecar-injector" }}
+  # For requests that a replica needs in order to start. It has the first entry's path, and so its rules and answers.
+  - name: recovery.{{ .webhook }}
+    failurePolicy: Ignore
+    {{- include "kube-usher.webhookEntry" (dict "app" . "role" "recovery") | nindent 4 }}
   {{- end }}
 {{- end }}

@@ -4,8 +4,9 @@ import { FIELD_MANAGER, type Api } from './api.ts';
 import { CertificateKeeper, secretsOf, type CertificateOptions } from './certificates/keeper.ts';
 import { reconcile } from './reconcile.ts';
 import { RuleKeeper } from './rule-keeper.ts';
+import { withoutPodCreation } from './rule-sets.ts';
 import type { Cache, WatchOptions } from './watch.ts';
-import { collectionOf, pathOf, toBase64, type WebhookConfiguration } from './webhook-configuration.ts';
+import { collectionOf, isRecoveryEntry, pathOf, toBase64, type WebhookConfiguration } from './webhook-configuration.ts';
 
 export interface RegistrationOptions {
   readonly api: Api;
@@ -62,12 +63,14 @@ export function keepRegistered(options: RegistrationOptions): Registration {
     const standing = new Map<string, readonly Rule[]>();
     for (const entry of entries) {
       const at = `/webhooks/${webhooks.indexOf(entry)}`;
-      const next = rules?.keeper.plan(entry, needed?.get(pathOf(entry)) ?? [], now);
+      const ofPath = needed?.get(pathOf(entry)) ?? [];
+      // A new Pod is never a recovery request, and the API server would spend time on each to find that out.
+      const next = rules?.keeper.plan(entry, isRecoveryEntry(entry) ? withoutPodCreation(ofPath) : ofPath, now);
       if (next) edits.push({ op: 'add', path: `${at}/rules`, value: next });
       if (caBundle && caBundle !== entry.clientConfig.caBundle) {
         edits.push({ op: 'add', path: `${at}/clientConfig/caBundle`, value: caBundle });
       }
-      standing.set(pathOf(entry), next ?? entry.rules ?? []);
+      if (!isRecoveryEntry(entry)) standing.set(pathOf(entry), next ?? entry.rules ?? []);
     }
     if (edits.length > 0) {
       await api.call('PATCH', `${collection}/${name}?fieldManager=${FIELD_MANAGER}`, {

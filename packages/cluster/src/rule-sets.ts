@@ -44,6 +44,13 @@ export function without(atoms: readonly Atom[], others: readonly Atom[]): Atom[]
   return atoms.filter((atom) => !others.some((other) => covers(other, atom)));
 }
 
+/** The rules less those that name the creation of Pods. One that covers it by a wildcard stays. */
+export function withoutPodCreation(rules: readonly Rule[]): Rule[] {
+  return rulesOf(
+    without(atomsOf(rules), [{ operation: 'CREATE', group: '', version: '*', resource: 'pods', scope: '*' }]),
+  );
+}
+
 export function keyOf({ group, resource, version, scope, operation }: Atom): string {
   return [group, resource, version, scope, operation].join(' ');
 }

@@ -4,6 +4,7 @@ import type { Rule } from '@kube-usher/rule-matching';
 export interface WebhookEntry {
   readonly name: string;
   readonly rules?: readonly Rule[];
+  readonly matchConditions?: readonly { readonly name: string; readonly expression: string }[];
   readonly clientConfig: {
     readonly url?: string;
     readonly service?: { readonly name: string; readonly namespace: string; readonly path?: string };
@@ -23,6 +24,14 @@ export function collectionOf(type: 'mutating' | 'validating'): string {
 
 export function pathOf({ clientConfig: { url, service } }: WebhookEntry): string {
   return url === undefined ? (service?.path ?? '/') : new URL(url).pathname;
+}
+
+/**
+ * Whether this is the chart's entry for the requests that a replica needs in order to start. It fails open, and shares
+ * its path with the entry that fails closed. Their match conditions send each request to one of the two.
+ */
+export function isRecoveryEntry({ matchConditions = [] }: WebhookEntry): boolean {
+  return matchConditions.some(({ name }) => name === 'kube-usher.dev/recovery');
 }
 
 /** The name against which the API server checks the certificate. */

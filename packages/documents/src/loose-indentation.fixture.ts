@@ -11,7 +11,20 @@ c"
       note: 'it''s
     long'
       last: true
+  text: |
+    "not [quoted
+  plain: it's
+    "plain [too
+  tabs:\t[a,\tb\tc]
+  closed: { # it's a comment
+    a: &anchor
+  1
+  }
 `;
 export const LOOSE_VALUE = {
   rules: [{ test: 'a || b ||\nc', names: ['one', 'two', { three: 3 }], note: "it's long", last: true }],
+  text: '"not [quoted\n',
+  plain: 'it\'s "plain [too',
+  tabs: ['a', 'b\tc'],
+  closed: { a: 1 },
 };

@@ -8,3 +8,14 @@ export function decodeText(bytes: Uint8Array): string {
     throw new Error(`it is not valid ${encoding.toUpperCase()} text`, { cause });
   }
 }
+
+/** How many of these ascending offsets are at or before one. */
+export function countUpTo(offsets: readonly number[], offset: number): number {
+  let [low, high] = [0, offsets.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if ((offsets[middle] ?? 0) <= offset) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { parseDocuments, toYaml } from './index.ts';
+import { DocumentError, parseDocuments, toYaml } from './index.ts';
 import { SCALARS } from './scalars.fixture.ts';
 
 const values = (text) => parseDocuments(text, 'f.yaml').map(({ value }) => value);
@@ -27,15 +27,21 @@ test('JSON is read, also with tabs', () => {
 });
 
 test.each([
-  ['a: 1\n---\nb: 1\nb: 2\n', /^f\.yaml:4: Map keys must be unique/],
-  ['a:\n\t- 1\n', /^f\.yaml:2: Tabs/],
+  ['a: 1\n---\nb: 1\nb: 2\n', /^f\.yaml:4: the key "b" is repeated/],
+  ['a:\n\t- 1\n', /^f\.yaml:2: tab characters/],
   ['a:\u00A01\nb: 2\n', /^f\.yaml:1: this line has a no-break space/],
   ['```yaml\na: 1\n```\n', /^f\.yaml:1: this line is a Markdown fence/],
-  ['a: *none\n', /^f\.yaml:1: Unresolved alias/],
+  ['a: *none\n', /^f\.yaml:1: no anchor &none/],
   [
     `a0: &a0 [x, x]\n${Array.from({ length: 40 }, (_, at) => `a${at + 1}: &a${at + 1} [*a${at}, *a${at}]`).join('\n')}`,
-    /Excessive alias count/,
+    /aliases stand for more than 1000000 values/,
   ],
+  ['a: &a 1\n---\nb: *a\n', /^f\.yaml:3: no anchor &a/],
+  ['a: 1\nb\nc: 2\n', /^f\.yaml:2: a key needs ':'/],
+  ['a:\n  b:1\n  c: 2\n', /^f\.yaml:2: a key needs ':'/],
+  ['a: 1\n  b: 2\n', /^f\.yaml:2: bad indentation/],
+  ['a: 1\nb: {{ .Values.b }}\n', /^f\.yaml:2: a key cannot be a list or a map/],
+  ['a:\n  <<: 1\n', /^f\.yaml:2: << takes a map/],
   ['a: &a [*a]\n', /^f\.yaml:1: .*nested more than/],
   [`a: ${'['.repeat(600)}${']'.repeat(600)}`, /^f\.yaml:1: .*nested more than/],
 ])('a mistake gives file and line (%#)', (text, message) => {
@@ -60,4 +66,50 @@ test('what toYaml writes reads back the same', () => {
     ),
     { seed: 13, numRuns: 500 },
   );
+});
+
+test('a repeated key can be allowed, and then its last value and line count', () => {
+  const lines: number[] = [];
+  const text = 'a: &a\n  b: 1\n  b: 2\nc: {<<: *a, b: 3}\n';
+  const [document] = parseDocuments(text, 'f.yaml', { onRepeatedKey: (line) => lines.push(line) });
+  expect([document.value, lines, document.lineOf(['a', 'b'])]).toEqual([{ a: { b: 2 }, c: { b: 3 } }, [3], 3]);
+});
+
+test('an alias stands for the anchor before it, and shares no value with it', () => {
+  const [[, list, , copy]] = values('[&a 1, &b [*a], &a 2, *b]');
+  expect([list, copy, list === copy]).toEqual([[1], [1], false]);
+});
+
+test('a standard tag may be written in full, or through a directive', () => {
+  const text = '%TAG !y! tag:yaml.org,2002:\n---\n[!y!int "1", !<tag:yaml.org,2002:bool> "no", !other 2, ! 3]';
+  expect(values(text)).toEqual([[1, false, '2', '3']]);
+});
+
+test('a document may be nested 500 deep', () => {
+  expect(values(`${'['.repeat(500)}1${']'.repeat(500)}`)).toHaveLength(1);
+  expect(values(`${'- '.repeat(499)}a: 1`)).toHaveLength(1);
+  expect(() => values(`${'['.repeat(501)}${']'.repeat(501)}`)).toThrow('nested more than 500');
+});
+
+test('any text gives documents or a DocumentError', () => {
+  const piece = fc.constantFrom(...'a1 \n\t:#-?"\'[]{},|>!\\%', ': ', '- ', '&a ', '*a', '<<', '\n---\n', '\n  ');
+  fc.assert(
+    fc.property(fc.string({ unit: piece, maxLength: 12 }), (text) => {
+      try {
+        return parseDocuments(text, 'f.yaml').every((document) => document.lineOf(['a', 0]) >= 1);
+      } catch (error) {
+        return error instanceof DocumentError;
+      }
+    }),
+    { seed: 1, numRuns: 5000 },
+  );
+});
+
+test('strings and keys of megabytes are written', () => {
+  const value = {
+    y: 'x'.repeat(3_000_000),
+    n: ['0644', `${'ab c '.repeat(600_000)}\n\u007f\u0085"`],
+    ['k'.repeat(200_000)]: [1],
+  };
+  expect(JSON.stringify(values(toYaml(value))) === JSON.stringify([value])).toBe(true);
 });

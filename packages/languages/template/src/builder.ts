@@ -1,8 +1,8 @@
 // Compiles a skeleton to a function that puts values into its structure. A value is never parsed.
 import { setField, toJson, type JsonObject } from '@kube-usher/admission-types';
-import { formatPath, MAX_ALIASES, suggest, type Path } from '@kube-usher/documents';
+import { formatPath, isMergeKey, suggest, type Path } from '@kube-usher/documents';
+import type { YamlContent, YamlMap, YamlNode, YamlPair } from '@kube-usher/documents';
 import { elementType, fieldsOf, memberType, whyRefused, type Fields, type FieldType } from '@kube-usher/kubernetes';
-import { isAlias, isMap, isNode, isScalar, isSeq, type Node, type Pair, type Scalar, type YAMLMap } from 'yaml';
 import { TemplateValueError } from './errors.ts';
 import { checkType, choose, errorAt, FREE, type Build, type Job, type Shape, type StrayField } from './job.ts';
 import type { Piece } from './program.ts';
@@ -20,19 +20,21 @@ export interface Builder {
 }
 
 const MAX_DEPTH = 100;
+/** Generous for real templates, and far too low for one whose aliases expand without bound. */
+const MAX_ALIASES = 10_000;
 
 export function compileBuilder(skeleton: Skeleton, shape: Shape, isTrial: boolean): Builder {
   const job: Job = { ...shape, skeleton, isTrial, signature: [], used: [], strays: [], aliases: 0 };
-  const build = compileNode(skeleton.document.contents, shape.type, [], job) ?? (() => ({}));
+  const build = (skeleton.root && compileNode(skeleton.root, shape.type, [], job)) ?? (() => ({}));
   return { build, signature: toJson(job.signature), used: job.used, strays: job.strays };
 }
 
 /** Undefined for a null, which leaves its field or entry out. */
-function compileNode(given: unknown, choices: FieldType, path: Path, job: Job): Build | undefined {
+function compileNode(given: YamlNode, choices: FieldType, path: Path, job: Job): Build | undefined {
   const node = resolve(given, path, job);
-  if (!node || (isScalar(node) && node.value === null)) return undefined;
+  if (node.kind === 'scalar' && node.value === null) return undefined;
   const usedBefore = job.used.length;
-  const type = choose(choices, isSeq(node));
+  const type = choose(choices, node.kind === 'list');
   let build: Build;
   if (node.tag === '!json') {
     checkType('', type, node, path, job);
@@ -47,9 +49,9 @@ function compileNode(given: unknown, choices: FieldType, path: Path, job: Job): 
   return () => constant;
 }
 
-function compileContent(node: Node, type: FieldType, choices: FieldType, path: Path, job: Job): Build {
-  if (isMap(node)) return compileMap(node, type, path, job);
-  if (!isSeq(node)) return compileScalar(node as Scalar, choices, path, job);
+function compileContent(node: YamlContent, type: FieldType, choices: FieldType, path: Path, job: Job): Build {
+  if (node.kind === 'map') return compileMap(node, type, path, job);
+  if (node.kind === 'scalar') return compileScalar(node, choices, path, job);
 
   checkType([], type, node, path, job);
   const itemType = type === FREE ? FREE : (elementType(type, '[]') ?? 'any');
@@ -59,7 +61,7 @@ function compileContent(node: Node, type: FieldType, choices: FieldType, path: P
   return (values) => items.map((item) => item(values));
 }
 
-function compileMap(map: YAMLMap, type: FieldType, path: Path, job: Job): Build {
+function compileMap(map: YamlMap, type: FieldType, path: Path, job: Job): Build {
   checkType({}, type, map, path, job);
   const fixed: JsonObject = {};
   const fields: [string, Build][] = [];
@@ -67,7 +69,7 @@ function compileMap(map: YAMLMap, type: FieldType, path: Path, job: Job): Build 
   job.signature.push('{');
   for (const { pair, isMerged } of pairsOf(map, path, job)) {
     const key = resolve(pair.key, path, job);
-    if (!isScalar(key)) throw errorAt(key ?? map, path, 'a key must be a string', job);
+    if (key.kind !== 'scalar') throw errorAt(key, path, 'a key must be a string', job);
     const name = String(key.value);
     const usedBefore = job.used.length;
 
@@ -111,37 +113,36 @@ function compileMap(map: YAMLMap, type: FieldType, path: Path, job: Job): Build 
 }
 
 /** A trial takes branches together that no real values may, so it lets a block's key stand beside another. */
-function mayExcludeEachOther(map: YAMLMap, name: string, { isTrial, skeleton }: Job): boolean {
-  const keys = map.items.flatMap(({ key }) => (isScalar(key) && String(key.value) === name ? key : []));
-  return isTrial && keys.filter((key) => !skeleton.isConditional(key.range?.[0] ?? 0)).length < 2;
+function mayExcludeEachOther(map: YamlMap, name: string, { isTrial, skeleton }: Job): boolean {
+  const keys = map.pairs.flatMap(({ key }) => (key.kind === 'scalar' && String(key.value) === name ? key : []));
+  return isTrial && keys.filter((key) => !skeleton.isConditional(key.offset)).length < 2;
 }
 
 /** A map's own pairs, then those that `<<` brings in, which yield to them. */
-function pairsOf(map: YAMLMap, path: Path, job: Job): { pair: Pair; isMerged: boolean }[] {
-  const isMerge = ({ key }: Pair): boolean => isScalar(key) && key.source === '<<' && key.type === 'PLAIN';
-  const merged = map.items.filter(isMerge).flatMap(({ value }) => {
-    const sources = isSeq(value) ? value.items : [value];
-    return sources.flatMap((given) => {
-      const source = resolve(given, path, job);
-      if (!isMap(source)) throw errorAt(source ?? map, path, '<< merges only maps that the template writes', job);
-      return pairsOf(source, [...path, '<<'], job).map(({ pair }) => ({ pair, isMerged: true }));
+function pairsOf(map: YamlMap, path: Path, job: Job): { pair: YamlPair; isMerged: boolean }[] {
+  const merged = map.pairs
+    .filter(({ key }) => isMergeKey(key))
+    .flatMap(({ value }) => {
+      const sources = value.kind === 'list' ? value.items : [value];
+      return sources.flatMap((given) => {
+        const source = resolve(given, path, job);
+        if (source.kind !== 'map') throw errorAt(source, path, '<< merges only maps that the template writes', job);
+        return pairsOf(source, [...path, '<<'], job).map(({ pair }) => ({ pair, isMerged: true }));
+      });
     });
-  });
-  return [...map.items.filter((pair) => !isMerge(pair)).map((pair) => ({ pair, isMerged: false })), ...merged];
+  return [...map.pairs.filter(({ key }) => !isMergeKey(key)).map((pair) => ({ pair, isMerged: false })), ...merged];
 }
 
-function resolve(node: unknown, path: Path, job: Job): Node | undefined {
-  if (!isNode(node)) return undefined;
+function resolve(node: YamlNode, path: Path, job: Job): YamlContent {
   if (path.length > MAX_DEPTH) throw errorAt(node, [], `nested more than ${MAX_DEPTH} levels deep`, job);
-  if (!isAlias(node)) return node;
+  if (node.kind !== 'alias') return node;
   if (++job.aliases > MAX_ALIASES) throw errorAt(node, [], `more than ${MAX_ALIASES} aliases`, job);
-  const target = node.resolve(job.skeleton.document);
-  if (!target) throw errorAt(node, path, `no anchor &${node.source} comes before this alias`, job);
-  return target;
+  if (!node.target) throw errorAt(node, path, `no anchor &${node.name} comes before this alias`, job);
+  return node.target;
 }
 
 /** An unknown field of the caller's own types is an error. Any other may be from a newer Kubernetes, and is noted. */
-function checkField(name: string, type: FieldType, key: Node, path: Path, job: Job): void {
+function checkField(name: string, type: FieldType, key: YamlNode, path: Path, job: Job): void {
   const known = fieldsOf(type);
   const isUnknown = known !== undefined && !Object.hasOwn(known, name);
   const isError = isUnknown && (path.length === 0 || typeof type !== 'string');

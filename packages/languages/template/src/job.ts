@@ -1,7 +1,6 @@
 // What the parts of the builder's compiler share.
-import { formatPath, type Path } from '@kube-usher/documents';
+import { formatPath, type Path, type YamlNode } from '@kube-usher/documents';
 import { conform, FieldTypeError, type FieldType } from '@kube-usher/kubernetes';
-import type { Node } from 'yaml';
 import { TemplateError } from './errors.ts';
 import type { Skeleton } from './skeleton.ts';
 
@@ -38,7 +37,7 @@ export function choose(type: FieldType, isList: boolean): FieldType {
   return typeof type === 'string' && type.includes('|') ? (type.split('|')[isList ? 1 : 0] ?? type) : type;
 }
 
-export function checkType(value: unknown, type: FieldType, node: Node, path: Path, job: Job): unknown {
+export function checkType(value: unknown, type: FieldType, node: YamlNode, path: Path, job: Job): unknown {
   try {
     return type === FREE ? value : conform(value, type);
   } catch (error) {
@@ -48,9 +47,9 @@ export function checkType(value: unknown, type: FieldType, node: Node, path: Pat
   }
 }
 
-export function errorAt(node: Node, path: Path, message: string, job: Job): TemplateError {
+export function errorAt(node: YamlNode, path: Path, message: string, job: Job): TemplateError {
   return new TemplateError(
-    job.skeleton.lineAt(node.range?.[0] ?? 0),
+    job.skeleton.lineAt(node.offset),
     path.length === 0 ? message : `${formatPath(path)}: ${message}`,
   );
 }

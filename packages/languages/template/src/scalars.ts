@@ -1,33 +1,25 @@
 // Compiles the scalars of a skeleton, which are where values go.
-import { formatPath, type Path } from '@kube-usher/documents';
+import { formatPath, type Path, type YamlScalar } from '@kube-usher/documents';
 import { conform, FieldTypeError, type FieldType } from '@kube-usher/kubernetes';
-import type { Scalar } from 'yaml';
 import { TemplateError, TemplateValueError } from './errors.ts';
 import { checkType, choose, FREE, type Build, type Job } from './job.ts';
 import type { Piece } from './program.ts';
 import { splitMarkers } from './skeleton.ts';
 import { isScalar } from './values.ts';
 
-export function compileScalar(node: Scalar, choices: FieldType, path: Path, job: Job): Build {
+export function compileScalar(node: YamlScalar, choices: FieldType, path: Path, job: Job): Build {
   const type = choose(choices, false);
   const parts = typeof node.value === 'string' ? splitMarkers(node.value) : [];
   if (parts.length <= 1) {
     // Where text is needed, `1.10` and `yes` stay as they are written.
-    const constant = checkType(
-      type === 'string' && parts.length === 0 ? node.source : node.value,
-      type,
-      node,
-      path,
-      job,
-    );
+    const constant = checkType(type === 'string' && parts.length === 0 ? node.text : node.value, type, node, path, job);
     job.signature.push([constant]);
     return () => constant;
   }
 
-  const isBare =
-    parts.length === 3 && parts[0] === '' && parts[2] === '' && node.type === 'PLAIN' && !node.tag?.endsWith(':str');
+  const isBare = parts.length === 3 && parts[0] === '' && parts[2] === '' && node.isPlain && node.tag !== '!!str';
   if (!isBare && type !== 'quantity') checkType('', type, node, path, job);
-  const read = isBare ? compileHole(Number(parts[1]), job) : compileText(node.value as string, path, job);
+  const read = isBare ? compileHole(Number(parts[1]), job) : compileText(node.text, path, job);
   if (type === FREE || (!isBare && type !== 'quantity')) return read;
   const { line, expression = '' } = holeAt(Number(parts[1]), job);
   return (values) => {

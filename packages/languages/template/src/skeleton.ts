@@ -1,12 +1,12 @@
-import { describeSyntaxError, KUBECTL_YAML } from '@kube-usher/documents';
-import { parseDocument, type Document } from 'yaml';
+import { parseYamlNodes, YamlError, type YamlNode } from '@kube-usher/documents';
 import { TemplateError } from './errors.ts';
 import type { Piece } from './program.ts';
 import { MARKER_END, MARKER_START } from './syntax.ts';
 
 /** A rendering's YAML, with a numbered marker in the place of each value. */
 export interface Skeleton {
-  readonly document: Document.Parsed;
+  /** Absent when the text is empty. */
+  readonly root: YamlNode | undefined;
   readonly length: number;
   /** The piece behind each marker. */
   readonly holes: readonly Piece[];
@@ -42,19 +42,28 @@ export function parseSkeleton(pieces: readonly Piece[]): Skeleton {
     return (pieces[index]?.line ?? 1) + before.split('\n').length - 1;
   };
 
-  // The builder finds keys that stand twice, since it must do so for those that values give anyway.
-  const text = parts.join('');
-  const document = parseDocument(text, { ...KUBECTL_YAML, uniqueKeys: false, prettyErrors: false });
-  const [error] = document.errors;
-  if (error) {
-    const cause = error.code === 'MULTIPLE_DOCS' ? 'a template is one YAML document' : describeSyntaxError(error, text);
-    throw new TemplateError(lineAt(error.pos[0]), `not valid YAML: ${cause}`);
-  }
   return {
-    document,
+    root: parseOneDocument(parts.join(''), lineAt),
     length,
     holes,
     lineAt,
     isConditional: (offset) => pieces[indexAt(offset)]?.isConditional === true,
   };
+}
+
+function parseOneDocument(text: string, lineAt: Skeleton['lineAt']): YamlNode | undefined {
+  try {
+    const [root, second] = parseYamlNodes(text);
+    if (second) throw new YamlError('a template is one YAML document', secondDocumentAt(text, root?.offset ?? 0));
+    return root;
+  } catch (error) {
+    throw error instanceof YamlError
+      ? new TemplateError(lineAt(error.offset), `not valid YAML: ${error.message}`)
+      : error;
+  }
+}
+
+/** The marker that ends the first document. */
+function secondDocumentAt(text: string, firstAt: number): number {
+  return firstAt + text.slice(firstAt).search(/^(?:---|\.\.\.)(?:\s|$)/m);
 }

@@ -1,6 +1,6 @@
+import { parseDocuments } from '@kube-usher/documents';
 import fc from 'fast-check';
 import Handlebars from 'handlebars';
-import { parse } from 'yaml';
 import { compileTemplate, NO_ENTRIES, TemplateError, TemplateValueError } from './index.ts';
 
 const variables = { v: 'object', ports: 'list', params: ['port'] };
@@ -289,7 +289,7 @@ describe('properties', () => {
     fc.assert(
       fc.property(shape, (one) => {
         const view = viewOf(one, 'word');
-        expect(template.render(view).value).toEqual(parse(withHandlebars(view)));
+        expect(template.render(view).value).toEqual(parseDocuments(withHandlebars(view), 'f.yaml')[0].value);
       }),
       { seed: 14, numRuns: 100 },
     );

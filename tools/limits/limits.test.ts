@@ -104,13 +104,13 @@ describe('a configuration', () => {
   });
 });
 
-test('a rendering of about 100,000 pieces', async () => {
+test('a rendering of about 10,000 pieces', async () => {
   const template = 'spec:\n  extra:\n{{#each pod.spec.extra}}\n  - {{this}}\n{{/each}}';
   const fill = (folder) => folder.write('a.yaml', document('Sidecar', { default: true, template }));
   await withServer('sidecar-injector', fill, async (server) => {
     // Each turn of the loop has three pieces.
     const review = (turns) => server.review(reviewFor({ ...POD, spec: { ...POD.spec, extra: Array(turns).fill(1) } }));
-    expect((await review(33_330)).allowed).toBe(true);
-    expect((await review(33_334)).status.message).toContain('renders more than 100000 pieces');
+    expect((await review(3330)).allowed).toBe(true);
+    expect((await review(3334)).status.message).toContain('renders more than 10000 pieces');
   });
 });

@@ -1,7 +1,7 @@
 // A diff that follows the objects' structure: each change stands under its parents, and a list's entry under its name.
 import { getField, isEqual, isObject, type JsonObject } from '@kube-usher/admission-types';
 import { toYaml } from '@kube-usher/documents';
-import { pairEntries } from '@kube-usher/simulation';
+import { pairEntries } from '@kube-usher/patch-builder';
 import { printable, type Colours } from './terminal.ts';
 
 type Mark = ' ' | '+' | '-';

@@ -1,5 +1,5 @@
 export { clone, getField, isEqual, isObject, setField, valueAt, type JsonObject } from './json-values.ts';
-export { toJson } from './json.ts';
+export { canonicalJson, toJson } from './json.ts';
 export { allow, deny, patch } from './outcome.ts';
 export type * from './outcome.ts';
 export { parseJson } from './parse-json.ts';

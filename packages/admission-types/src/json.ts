@@ -1,4 +1,5 @@
 import stringify from 'safe-stable-stringify';
+import { isObject } from './json-values.ts';
 
 const stringifyWithBigInts = stringify.configure({ deterministic: false, circularValue: TypeError });
 
@@ -12,4 +13,17 @@ export function toJson(value: unknown, indent?: number): string {
   } catch {
     return stringifyWithBigInts(value, null, indent) ?? 'null';
   }
+}
+
+/**
+ * JSON that does not depend on the order of keys, or on the nulls and empty strings that the API server leaves out.
+ * Hashes of it are stored in Pods, so what it gives must never change.
+ */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, field: unknown) => {
+    if (typeof field === 'bigint') return String(field);
+    if (!isObject(field)) return field;
+    const entries = Object.entries(field).filter(([, inner]) => inner != null && inner !== '');
+    return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
+  });
 }

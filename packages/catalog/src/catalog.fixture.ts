@@ -10,7 +10,9 @@ const kinds = await loadKinds();
 
 function compiled(configuration: Configuration, { limitRangesOf, ...options }, create) {
   const limitRanges = limitRangesOf && (() => limitRangesOf);
-  const compilation = new Compilation(configuration, sortDocuments(configuration), kinds, { ...options, limitRanges });
+  // The clock of the budget stands still, so that no verdict in a test depends on the machine's speed.
+  const settings = { cpuTime: () => 0, ...options, limitRanges };
+  const compilation = new Compilation(configuration, sortDocuments(configuration), kinds, settings);
   const result = create(compilation);
   if (compilation.needs('LimitRange')) compilation.loadLimitRanges();
   return result;

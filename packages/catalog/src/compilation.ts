@@ -79,7 +79,11 @@ export class Compilation implements CompileContext {
     this.#kinds = kinds;
     this.#options = options;
     const limitRangesOf: LimitRangeLookup = (namespace) => this.#limitRangesOf?.(namespace) ?? [];
-    this.#settings = { lookups: { digestOf: options.digestOf, limitRangesOf }, now: options.now ?? Date.now };
+    this.#settings = {
+      lookups: { digestOf: options.digestOf, limitRangesOf },
+      now: options.now ?? Date.now,
+      cpuTime: options.cpuTime,
+    };
   }
 
   get settings(): EngineSettings {

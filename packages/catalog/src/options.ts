@@ -9,6 +9,8 @@ export interface CompileOptions {
   readonly rootNamespace?: string | undefined;
   /** The time in milliseconds since 1970. The default is the clock's. */
   readonly now?: () => number;
+  /** The milliseconds of CPU used so far, by which a review's budget runs out. The default is this thread's. */
+  readonly cpuTime?: () => number;
   /** Without it, no registry is asked. */
   readonly digestOf?: DigestLookup | undefined;
   /** Called if something needs LimitRanges. Without it, the configuration's own `LimitRange` documents stand in. */

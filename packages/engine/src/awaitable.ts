@@ -1,10 +1,31 @@
 // A review stays synchronous unless a step must wait, since a promise for each step would cost more than most steps do.
+import { keepBudget, OverBudgetError } from './budget.ts';
 
 export type Awaitable<T> = T | Promise<T>;
 
-/** Calls `next` with the value: at once if it is there, and otherwise when it comes. */
+/** Calls `next` with the value: at once if it is there, and otherwise when it comes, under the same budget. */
 export function andThen<T, Result>(value: Awaitable<T>, next: (value: T) => Awaitable<Result>): Awaitable<Result> {
-  return isPromise(value) ? value.then(next) : next(value);
+  if (!isPromise(value)) return next(value);
+  const resume = keepBudget();
+  return value.then((ready) => resume(() => next(ready)));
+}
+
+/** The result of `work`, or that of `otherwise` if the review's time runs out on the way. */
+export function unlessOverBudget<T>(
+  work: () => Awaitable<T>,
+  otherwise: (error: OverBudgetError) => Awaitable<T>,
+): Awaitable<T> {
+  try {
+    const result = work();
+    return isPromise(result) ? result.catch((error: unknown) => otherwise(overBudgetOrThrow(error))) : result;
+  } catch (error) {
+    return otherwise(overBudgetOrThrow(error));
+  }
+}
+
+function overBudgetOrThrow(error: unknown): OverBudgetError {
+  if (error instanceof OverBudgetError) return error;
+  throw error;
 }
 
 /** `Promise.all`, but it gives the list at once when no entry is a promise. */

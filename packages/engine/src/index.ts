@@ -1,4 +1,5 @@
 export * from './awaitable.ts';
+export { asAdvisory, beginStep, checkBudget, keepBudget, OverBudgetError, type Resume } from './budget.ts';
 export type * from './engine.ts';
 export { compileException, summaryOf, type Exception, type ExceptionSummary } from './exceptions/exception.ts';
 export { formatTime } from './exceptions/excuse.ts';

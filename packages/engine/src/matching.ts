@@ -10,6 +10,7 @@ import {
   type Miss,
   type Rule,
 } from '@kube-usher/rule-matching';
+import { checkBudget } from './budget.ts';
 import type { Explanation } from './engine.ts';
 import type { StepContext } from './step-context.ts';
 
@@ -56,8 +57,10 @@ export function mismatchOf(
   try {
     return step.matcher(request, namespace);
   } catch (error) {
-    if (error instanceof MatchConditionError) return { by: 'error', why: error.message };
-    throw error;
+    if (!(error instanceof MatchConditionError)) throw error;
+    // A condition that ran out of time says nothing about the object, so it must not pass for one that the object breaks.
+    checkBudget();
+    return { by: 'error', why: error.message };
   }
 }
 

@@ -1,8 +1,9 @@
-import type { ReviewEvent } from '@kube-usher/admission-types';
+import { abridge, type ReviewEvent } from '@kube-usher/admission-types';
 import type { EngineContext } from './engine.ts';
 
 /** More than the API server shows. */
 const MAX_WARNINGS = 100;
+const MAX_WARNING_LENGTH = 4096;
 
 /** Collects what one review has to say besides its verdict and its patch. */
 export class Report {
@@ -31,7 +32,7 @@ export class Report {
   }
 
   warn(warning: string): void {
-    if ((this.#warnings ??= new Set()).size < MAX_WARNINGS) this.#warnings.add(warning);
+    if ((this.#warnings ??= new Set()).size < MAX_WARNINGS) this.#warnings.add(abridge(warning, MAX_WARNING_LENGTH));
   }
 
   /** Counts something that a document did. Both become metric labels, so neither may be a user's text. */

@@ -7,4 +7,6 @@ export interface EngineSettings {
   readonly lookups: Lookups;
   /** The time in milliseconds since 1970, by which exceptions expire. */
   readonly now: () => number;
+  /** The milliseconds of CPU used so far, by which a review's budget runs out. The default is this thread's. */
+  readonly cpuTime?: (() => number) | undefined;
 }

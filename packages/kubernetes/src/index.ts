@@ -13,4 +13,5 @@ export * from './qos.ts';
 export * from './quantity-format.ts';
 export * from './quantity.ts';
 export * from './request.ts';
+export * from './size.ts';
 export * from './workload.ts';

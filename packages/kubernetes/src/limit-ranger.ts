@@ -1,5 +1,6 @@
 import { getField, type KubernetesObject } from '@kube-usher/admission-types';
 import type { Pod } from './pod-types.generated.ts';
+import { MAX_ANNOTATIONS_BYTES } from './size.ts';
 
 type Quantities = Readonly<Record<string, string | number>>;
 
@@ -29,6 +30,8 @@ const PREFIX = 'LimitRanger plugin set: ';
 export function limitRangerFills(pod: Pod): LimitRangerFill[] {
   const annotation = getField(pod.metadata?.annotations, ANNOTATION);
   if (typeof annotation !== 'string' || !annotation.startsWith(PREFIX)) return [];
+  // The API server will refuse such a Pod, whoever wrote the annotation.
+  if (annotation.length > MAX_ANNOTATIONS_BYTES) return [];
   return annotation
     .slice(PREFIX.length)
     .split('; ')

@@ -14,6 +14,11 @@ export function entriesOf<T>(list: readonly T[] | undefined): readonly T[] {
   return (list.every(isObject) ? list : list.filter(isObject)) as T[];
 }
 
+/** An entry's name, as a key. It is empty where an object that is not yet validated has none. */
+export function nameOf({ name }: { readonly name?: unknown }): string {
+  return typeof name === 'string' ? name : '';
+}
+
 /** The init containers, then the regular ones: those that a Pod is created with. */
 export function containersOf(spec: PodSpec | undefined): readonly Container[] {
   const init = entriesOf(spec?.initContainers);

@@ -1,5 +1,5 @@
-import { isObject } from '@kube-usher/admission-types';
 import { mergeKey } from './merge-keys.ts';
+import { pairEntries } from './pair-entries.ts';
 
 /** An index in the old list, and the index of the same entry in the new one. */
 export type Pair = readonly [before: number, after: number];
@@ -10,26 +10,11 @@ export function align(field: string, before: readonly unknown[], after: readonly
     entry === after[at] || (mergeKey(field, entry) ?? 0) === mergeKey(field, after[at]);
   if (before.length === after.length && before.every(isInPlace)) return before.map((_, at) => [at, at]);
 
-  const places = new Map<string, number[]>();
-  for (let index = before.length - 1; index >= 0; index--) {
-    const identity = identify(field, before[index]);
-    const known = places.get(identity);
-    if (known) known.push(index);
-    else places.set(identity, [index]);
-  }
-
   const pairs: Pair[] = [];
-  after.forEach((entry, index) => {
-    const place = places.get(identify(field, entry))?.pop();
-    if (place !== undefined) pairs.push([place, index]);
+  pairEntries(field, after, before).forEach((place, index) => {
+    if (place !== -1) pairs.push([place, index]);
   });
   return longestOrderedRun(pairs);
-}
-
-function identify(field: string, entry: unknown): string {
-  const key = mergeKey(field, entry) ?? (isObject(entry) && typeof entry.name === 'string' ? entry.name : undefined);
-  if (key !== undefined) return `key ${key}`;
-  return JSON.stringify([entry], (_key, value: unknown) => (typeof value === 'bigint' ? String(value) : value));
 }
 
 interface Link {

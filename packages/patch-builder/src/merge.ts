@@ -1,5 +1,14 @@
-import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
+import {
+  canonicalJson,
+  getField,
+  isEqual,
+  isObject,
+  setField,
+  TextMap,
+  type JsonObject,
+} from '@kube-usher/admission-types';
 import { isKeyedList, mergeKey } from './merge-keys.ts';
+import { indexEntries } from './pair-entries.ts';
 import { placeVariables } from './variables.ts';
 
 /** A field's name, or an entry of the list before it: by its merge key, or by its index in the merged list. */
@@ -58,6 +67,7 @@ export function mergesByEntry(field: string): boolean {
 }
 
 function mergeValue(own: unknown, addition: unknown, field: string, path: PathStep[], options: MergeOptions): unknown {
+  if (own === addition) return own;
   if (Array.isArray(addition)) {
     if (addition.length === 0) return own;
     if (mergesByEntry(field) && (own == null || Array.isArray(own))) {
@@ -98,16 +108,14 @@ function mergeList(
   options: MergeOptions,
 ): readonly unknown[] {
   const prepends = PREPENDED.has(field) && !options.append;
-  const keys = own.map((entry) => mergeKey(field, entry));
-  // A map costs more to build than a few searches do.
-  const places = addition.length > 8 ? new Map(keys.map((key, index) => [key, index])) : undefined;
-  const placeOf = (key: string): number => (places ? (places.get(key) ?? -1) : keys.lastIndexOf(key));
+  // An index costs more to build than a few searches do.
+  const placeOf = addition.length > 8 ? indexPlaces(field, own) : searchPlaces(field, own);
 
   let edited: unknown[] | undefined;
   const added: unknown[] = [];
   for (const entry of addition) {
     const key = mergeKey(field, entry);
-    const place = key === undefined ? own.findIndex((other) => isEqual(other, entry)) : placeOf(key);
+    const place = placeOf(key, entry);
     path.push(key === undefined ? added.length + (prepends ? 0 : own.length) : { key });
     if (place === -1) {
       options.onAdd?.(path, entry);
@@ -123,4 +131,26 @@ function mergeList(
   if (added.length === 0) return kept;
   if (!prepends) return kept.concat(added);
   return field === 'env' ? placeVariables(added, kept) : added.concat(kept);
+}
+
+/** The index in the list of the last entry with this key or, where there is no key, of an equal entry. Otherwise -1. */
+type PlaceOf = (key: string | undefined, entry: unknown) => number;
+
+function searchPlaces(field: string, own: readonly unknown[]): PlaceOf {
+  const keys = own.map((entry) => mergeKey(field, entry));
+  return (key, entry) => (key === undefined ? own.findIndex((other) => isEqual(other, entry)) : keys.lastIndexOf(key));
+}
+
+function indexPlaces(field: string, own: readonly unknown[]): PlaceOf {
+  const byKey = new TextMap<number>();
+  own.forEach((entry, index) => {
+    const key = mergeKey(field, entry);
+    if (key !== undefined) byKey.set(key, index);
+  });
+  let alike: ReturnType<typeof indexEntries> | undefined;
+  return (key, entry) => {
+    if (key !== undefined) return byKey.get(key) ?? -1;
+    alike ??= indexEntries(own, (one) => canonicalJson([one]));
+    return alike(entry)?.findLast((index) => isEqual(own[index], entry)) ?? -1;
+  };
 }

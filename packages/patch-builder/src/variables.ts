@@ -1,4 +1,4 @@
-import { getField } from '@kube-usher/admission-types';
+import { getField, TextMap } from '@kube-usher/admission-types';
 import { mergeKey } from './merge-keys.ts';
 
 /**
@@ -8,15 +8,20 @@ import { mergeKey } from './merge-keys.ts';
 export function placeVariables(added: readonly unknown[], own: readonly unknown[]): unknown[] {
   if (!added.some((entry) => valueOf(entry).includes('$('))) return added.concat(own);
 
-  const places = new Map(own.map((entry, at) => [mergeKey('env', entry), at + 1]));
+  const places = new TextMap(own.map((entry, at) => [nameOf(entry), at + 1]));
   const groups: unknown[][] = [[], ...own.map((entry) => [entry])];
   for (const entry of added) {
     let place = 0;
-    for (const [, name] of valueOf(entry).matchAll(/\$\(([^()]+)\)/g)) place = Math.max(place, places.get(name) ?? 0);
-    places.set(mergeKey('env', entry), place);
+    for (const [, name = ''] of valueOf(entry).matchAll(/\$\(([^()]+)\)/g))
+      place = Math.max(place, places.get(name) ?? 0);
+    places.set(nameOf(entry), place);
     groups[place]?.push(entry);
   }
   return groups.flat();
+}
+
+function nameOf(entry: unknown): string {
+  return mergeKey('env', entry) ?? '';
 }
 
 function valueOf(entry: unknown): string {

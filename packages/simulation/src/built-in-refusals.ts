@@ -1,9 +1,12 @@
-import type { KubernetesObject } from '@kube-usher/admission-types';
-import { containersOf, entriesOf, type Pod } from '@kube-usher/kubernetes';
+import { quote, TextMap, type KubernetesObject } from '@kube-usher/admission-types';
+import { containersOf, entriesOf, nameOf, type Pod } from '@kube-usher/kubernetes';
 import { compilePodSecurity, VERSIONS } from '@kube-usher/pod-security';
 import type { Inventory } from './inventory.ts';
 import { limitRangeBreaches } from './limit-ranger.ts';
 import type { Refusal } from './refusals.ts';
+
+/** The Pod is refused whatever the rest say, and nobody reads further. */
+const MAX_REFUSALS = 2000;
 
 const PSA_LABEL = 'pod-security.kubernetes.io/enforce';
 
@@ -12,10 +15,12 @@ export function builtInRefusals(pod: Pod, namespace: KubernetesObject | undefine
   const invalid = invalidity(pod);
   if (invalid) return [{ policy: 'kube-apiserver', message: invalid }];
   const refusals: Refusal[] = inventory.list('LimitRange', pod.metadata?.namespace).flatMap((range) =>
-    limitRangeBreaches(pod, range).map((breach) => ({
-      policy: 'LimitRanger',
-      message: `${breach}, by the LimitRange ${range.metadata?.name ?? ''}`,
-    })),
+    limitRangeBreaches(pod, range)
+      .slice(0, MAX_REFUSALS)
+      .map((breach) => ({
+        policy: 'LimitRanger',
+        message: `${breach}, by the LimitRange ${range.metadata?.name ?? ''}`,
+      })),
   );
   const { [PSA_LABEL]: level = 'privileged', [`${PSA_LABEL}-version`]: version = '' } =
     namespace?.metadata?.labels ?? {};
@@ -25,18 +30,22 @@ export function builtInRefusals(pod: Pod, namespace: KubernetesObject | undefine
     VERSIONS.includes(version) ? version : 'latest',
   );
   const cause = `(the namespace has ${PSA_LABEL}: ${level})`;
-  return [...refusals, ...judge(pod).map(({ message }) => ({ policy: 'PodSecurity', message: `${message} ${cause}` }))];
+  return [
+    ...refusals,
+    ...judge(pod, MAX_REFUSALS).map(({ message }) => ({ policy: 'PodSecurity', message: `${message} ${cause}` })),
+  ];
 }
 
 /** Of the API server's validation, only the part on which injection bears. */
 function invalidity({ spec }: Pod): string | undefined {
   if (entriesOf(spec?.containers).length === 0) return 'the Pod has no containers';
-  const names = new Set<string>();
-  for (const { name, image } of containersOf(spec)) {
+  const names = new TextMap<true>();
+  for (const container of containersOf(spec)) {
+    const { name, image } = container;
     if (!name) return 'a container has no name';
-    if (!image) return `container "${name}" has no image`;
-    if (names.has(name)) return `two containers are named "${name}"`;
-    names.add(name);
+    if (!image) return `container ${quote(name)} has no image`;
+    if (names.has(nameOf(container))) return `two containers are named ${quote(name)}`;
+    names.set(nameOf(container), true);
   }
   return undefined;
 }

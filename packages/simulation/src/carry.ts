@@ -1,5 +1,5 @@
 import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
-import { pairEntries } from './pair-entries.ts';
+import { pairEntries } from '@kube-usher/patch-builder';
 import { TOKEN_VOLUME } from './plugins.ts';
 
 /**

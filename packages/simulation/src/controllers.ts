@@ -2,12 +2,21 @@
 import {
   getField,
   isObject,
+  TextMap,
   type JsonObject,
   type KubernetesObject,
   type ObjectMeta,
   type UserInfo,
 } from '@kube-usher/admission-types';
-import { entriesOf, podTemplateOf, typeOf, type Container, type Pod, type PodSpec } from '@kube-usher/kubernetes';
+import {
+  entriesOf,
+  nameOf,
+  podTemplateOf,
+  typeOf,
+  type Container,
+  type Pod,
+  type PodSpec,
+} from '@kube-usher/kubernetes';
 
 const UID = '00000000-0000-0000-0000-000000000000';
 const HASH = 'xxxxxxxxxx';
@@ -147,7 +156,8 @@ function statefulPodOf(parent: Parent): Pod {
     name: metadata?.name ?? '',
     persistentVolumeClaim: { claimName: `${metadata?.name ?? ''}-${name}` },
   }));
-  const others = entriesOf(template.spec?.volumes).filter((own) => !claims.some((claim) => claim.name === own.name));
+  const claimed = new TextMap(claims.map((claim) => [nameOf(claim), true]));
+  const others = entriesOf(template.spec?.volumes).filter((own) => !claimed.has(nameOf(own)));
   const pod = labelled(
     podOf(parent, { hostname: name, subdomain: spec.serviceName as string, volumes: [...claims, ...others] }),
     {

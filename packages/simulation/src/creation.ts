@@ -25,31 +25,42 @@ export interface Created {
   readonly assumesDigests: boolean;
 }
 
+/** Runs one synchronous stage, which works on `object`. */
+export type RunStage = <T>(object: object | undefined, work: () => T) => T;
+
+export interface CreationContext extends CallContext {
+  readonly runStage: RunStage;
+}
+
 export async function create(
   given: KubernetesObject,
   userInfo: UserInfo,
   chain: Chain,
-  context: CallContext,
+  context: CreationContext,
 ): Promise<Created> {
+  const { runStage } = context;
+  const ask = (webhook: Webhook, about: KubernetesObject, how: CallContext): Promise<Call> =>
+    runStage(about, () => webhook(requestOf(about), how));
+  const withDefaults = (about: KubernetesObject): KubernetesObject => runStage(about, () => withApiDefaults(about));
   const requestOf = (object: KubernetesObject): AdmissionRequest =>
     requestIn(chain.inventory, object, { userInfo, name: given.metadata?.name, dryRun: context.dryRun });
   const calls: Call[] = [];
-  let object = withApiDefaults(given);
+  let object = withDefaults(given);
   /** The object as each webhook that was called has left it. */
   const seen = new Map<Webhook, KubernetesObject>();
 
   for (let pass = 1, isChanged = true; pass <= 2 && isChanged; pass++) {
     isChanged = false;
-    if (isPod(object)) object = runPlugins(object, chain.inventory);
+    if (isPod(object)) object = runStage(object, () => runPlugins(object, chain.inventory));
     for (const webhook of chain.mutating) {
       if (pass === 2 && (!seen.has(webhook) || isEqual(seen.get(webhook), object))) continue;
-      const call = await webhook(requestOf(object), context);
+      const call = await ask(webhook, object, context);
       calls.push(call);
       const { outcome } = call;
       if (outcome?.verdict === 'denied' && !context.goesPastDenials) {
         return { stored: object, calls, refusals: refusalsIn(call), assumesDigests: false };
       }
-      if (outcome?.verdict === 'patched') [object, isChanged] = [withApiDefaults(outcome.object), true];
+      if (outcome?.verdict === 'patched') [object, isChanged] = [withDefaults(outcome.object), true];
       if (outcome) seen.set(webhook, object);
     }
   }
@@ -58,15 +69,14 @@ export async function create(
   // what the cluster would admit. Nothing else sees them.
   const lacksDigests = calls.some(({ outcome }) => outcome && 'lacksDigests' in outcome && outcome.lacksDigests);
   const judging = lacksDigests ? withMadeUpDigests(context) : context;
-  const pinned = lacksDigests ? (await chain.defaulter(requestOf(object), judging)).outcome : undefined;
+  const pinned = lacksDigests ? (await ask(chain.defaulter, object, judging)).outcome : undefined;
   const assumesDigests = pinned?.verdict === 'patched';
   const now = chain.now();
   const stored = withSystemFields(object, now);
-  const call = await chain.validating(
-    requestOf(assumesDigests ? withSystemFields(pinned.object, now) : stored),
-    judging,
-  );
-  const builtIn = isPod(stored) ? builtInRefusals(stored, context.namespace, chain.inventory) : [];
+  const call = await ask(chain.validating, assumesDigests ? withSystemFields(pinned.object, now) : stored, judging);
+  const builtIn = isPod(stored)
+    ? runStage(stored, () => builtInRefusals(stored, context.namespace, chain.inventory))
+    : [];
   return {
     stored,
     calls: [...calls, call],

@@ -7,7 +7,6 @@ export {
   requestIn,
   type Inventory,
 } from './inventory.ts';
-export { pairEntries } from './pair-entries.ts';
 export { withoutLostOverrides } from './placeholders.ts';
 export { createPodPreview } from './pod-preview.ts';
 export { describeRefusal, guidanceLinesOf, violationsIn, type Refusal } from './refusals.ts';

@@ -1,20 +1,21 @@
 // An `image: auto` placeholder reaches the injector with the API server's defaults, which then pass for overrides.
-import { getField, isEqual, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
+import { getField, isEqual, isObject, setField, TextMap, type JsonObject } from '@kube-usher/admission-types';
 import {
   containersOf,
   entriesOf,
   isPlaceholder,
+  nameOf,
   withPodDefaults,
   type Container,
   type Pod,
 } from '@kube-usher/kubernetes';
-import { pairEntries } from './pair-entries.ts';
+import { pairEntries } from '@kube-usher/patch-builder';
 
 /** `injected` less what its sidecars took over from the defaults of the placeholders in `own`. */
 export function withoutPlaceholderDefaults(injected: Pod, own: Pod): Pod {
-  const placeholders = containersOf(own.spec).filter(isPlaceholder);
-  if (placeholders.length === 0) return injected;
-  const filled = containersOf(withPodDefaults(own).spec);
+  const placeholders = byName(containersOf(own.spec).filter(isPlaceholder));
+  if (placeholders.size === 0) return injected;
+  const filled = byName(containersOf(withPodDefaults(own).spec));
   return mapContainers(injected, (container) => {
     const written = named(placeholders, container);
     if (!written || isPlaceholder(container)) return container;
@@ -28,22 +29,28 @@ export function withoutPlaceholderDefaults(injected: Pod, own: Pod): Pod {
 
 /** `uninjected`, in which each placeholder keeps only the overrides that its sidecar in `injected` still shows. */
 export function withoutLostOverrides(uninjected: Pod, injected: Pod): Pod {
-  const containers = containersOf(injected.spec);
+  const containers = byName(containersOf(injected.spec));
   return mapContainers(uninjected, (container) => {
     const sidecar = isPlaceholder(container) ? named(containers, container) : undefined;
     return sidecar ? (subtract(container, container, sidecar, '') as Container) : container;
   });
 }
 
-function named(containers: readonly Container[], { name }: Container): Container | undefined {
-  return containers.find((container) => container.name === name);
+/** The first container of each name. */
+function byName(containers: readonly Container[]): TextMap<Container> {
+  return new TextMap(containers.toReversed().map((container) => [nameOf(container), container]));
+}
+
+function named(containers: TextMap<Container>, container: Container): Container | undefined {
+  return containers.get(nameOf(container));
 }
 
 function mapContainers(pod: Pod, change: (container: Container) => Container): Pod {
   let result = pod;
   for (const list of ['initContainers', 'containers'] as const) {
-    const containers = entriesOf(pod.spec?.[list]).map(change);
-    if (containers.some((container, index) => container !== entriesOf(pod.spec?.[list])[index])) {
+    const own = entriesOf(pod.spec?.[list]);
+    const containers = own.map(change);
+    if (containers.some((container, index) => container !== own[index])) {
       result = { ...result, spec: { ...result.spec, [list]: containers } };
     }
   }

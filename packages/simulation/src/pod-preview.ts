@@ -1,9 +1,19 @@
 // Tells whoever applies a workload that its Pods would be refused, or warned of. Otherwise only its controller would hear of it.
 import { isEqual, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
-import type { Engines, EngineSettings, PodPreview, PreviewWarnings, StepContext, Validation } from '@kube-usher/engine';
-import { entriesOf, podTemplateOf, resourceOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
+import {
+  beginStep,
+  keepBudget,
+  OverBudgetError,
+  type Engines,
+  type EngineSettings,
+  type PodPreview,
+  type PreviewWarnings,
+  type StepContext,
+  type Validation,
+} from '@kube-usher/engine';
+import { entriesOf, podTemplateOf, resourceOf, sizeOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
 import type { Rule } from '@kube-usher/rule-matching';
-import type { Created } from './creation.ts';
+import type { Created, RunStage } from './creation.ts';
 import { createInventory, type Inventory } from './inventory.ts';
 import { describeRefusal, guidanceLinesOf, withoutMadeUpDigest } from './refusals.ts';
 import { createSimulator } from './simulator.ts';
@@ -22,6 +32,9 @@ const MAX_WARNINGS = 8;
 
 /** How long a Module may hold up a workload that it does not even judge. */
 const TIMEOUT_MS = 1000;
+
+/** The Pod is copied and judged a dozen times, in the time that the workload's own policies leave. */
+const MAX_PREVIEW_BYTES = 256 * 1024;
 
 const WORKLOAD_RULES: readonly Rule[] = [...new Set(WORKLOAD_KINDS.map((kind) => resourceOf(kind).group))].map(
   (group) => ({
@@ -52,11 +65,23 @@ export function createPodPreview({ engines, objects, lookups, now, onError }: Pr
   ): Promise<PreviewWarnings | undefined> {
     try {
       const signal = AbortSignal.timeout(TIMEOUT_MS);
-      const options = { namespace: request.namespace, namespaceObject: context.namespace, dryRun: true, signal };
+      const options = {
+        namespace: request.namespace,
+        namespaceObject: context.namespace,
+        dryRun: true,
+        signal,
+        runStage: withinLimits(),
+      };
       const pod = await simulator.admitPodOf(workload, options);
       return pod && warningsAbout(pod, own);
     } catch (error) {
       const { message } = error as Error;
+      if (error instanceof OverBudgetError) {
+        return {
+          warnings: [`it is too large for its Pods to be judged in advance: ${message}`],
+          reason: 'pods-unjudged',
+        };
+      }
       onError(`the Pod of a ${request.kind.kind} could not be worked out: ${message}`);
       return { warnings: [`its Pods could not be judged in advance: ${message}`] };
     }
@@ -71,6 +96,21 @@ export function createPodPreview({ engines, objects, lookups, now, onError }: Pr
   };
 }
 
+/** Runs each stage under the budget of the review that is running now, and only on an object that is small enough. */
+function withinLimits(): RunStage {
+  const resume = keepBudget();
+  let measured: object | undefined;
+  return (object, work) =>
+    resume(() => {
+      beginStep();
+      if (object !== measured && sizeOf(object, MAX_PREVIEW_BYTES) > MAX_PREVIEW_BYTES) {
+        throw new OverBudgetError(`the limit is ${MAX_PREVIEW_BYTES / 1024} KiB for a Pod, sidecars included`);
+      }
+      measured = object;
+      return work();
+    });
+}
+
 /** What the workload itself is warned of already, as by a policy for both workloads and Pods, is not said twice. */
 function warningsAbout({ refusals, calls }: Created, own: Validation): PreviewWarnings | undefined {
   const known = new Set(own.warnings);
@@ -79,18 +119,18 @@ function warningsAbout({ refusals, calls }: Created, own: Validation): PreviewWa
     .map(withoutMadeUpDigest)
     .filter((warning) => !known.has(warning));
   const warnings = [
-    ...shortList('its Pods would be refused', refusals.map(describeRefusal)),
+    ...shortList('its Pods would be refused', refusals, describeRefusal),
     ...guidanceLinesOf(refusals).filter((line) => !known.has(line)),
-    ...shortList('its Pods would get a warning', told),
+    ...shortList('its Pods would get a warning', told, String),
   ];
   if (warnings.length === 0) return undefined;
   return { warnings, reason: refusals.length > 0 ? 'pods-refused' : 'pods-warned' };
 }
 
-function shortList(lead: string, reasons: readonly string[]): string[] {
+function shortList<T>(lead: string, reasons: readonly T[], describe: (reason: T) => string): string[] {
   const more =
     reasons.length > MAX_WARNINGS ? [`${reasons.length - MAX_WARNINGS} more reasons; usher admit lists them all`] : [];
-  return [...reasons.slice(0, MAX_WARNINGS), ...more].map((reason) => `${lead}: ${reason}`);
+  return [...reasons.slice(0, MAX_WARNINGS).map(describe), ...more].map((reason) => `${lead}: ${reason}`);
 }
 
 /** The workload, if the request brings a Pod template that someone is there to hear about. */

@@ -1,21 +1,14 @@
-import type { KubernetesObject, UserInfo } from '@kube-usher/admission-types';
+import { TextMap, type KubernetesObject, type UserInfo } from '@kube-usher/admission-types';
 import type { EngineContext, Engines, WebhookName } from '@kube-usher/engine';
 import { isPod, podTemplateOf, withPodTemplate, type Pod } from '@kube-usher/kubernetes';
 import { carry } from './carry.ts';
 import { childOf } from './controllers.ts';
-import { create, type Chain, type Created } from './creation.ts';
+import { create, type Chain, type Created, type CreationContext, type RunStage } from './creation.ts';
 import { decode } from './decoding.ts';
 import { namespaceIn, namespaceNameIn, requestIn, type Inventory } from './inventory.ts';
 import { withoutPlaceholderDefaults } from './placeholders.ts';
 import { withoutMadeUpDigest, type Refusal } from './refusals.ts';
-import {
-  chartSelectors,
-  createWebhook,
-  type Call,
-  type CallContext,
-  type Selectors,
-  type Webhook,
-} from './webhooks.ts';
+import { chartSelectors, createWebhook, type Call, type Selectors, type Webhook } from './webhooks.ts';
 
 export interface SimulatorOptions {
   readonly engines: Engines;
@@ -40,6 +33,8 @@ export interface AdmitOptions {
   /** A mutating webhook's denial is recorded, and the object goes on to the others as it was. */
   readonly goesPastDenials?: boolean;
   readonly signal?: AbortSignal;
+  /** Runs each stage, and may throw to end the simulation there. */
+  readonly runStage?: RunStage;
 }
 
 export interface Admission {
@@ -92,14 +87,15 @@ export function createSimulator({
     now,
   };
 
-  function place(given: KubernetesObject, options: AdmitOptions): [KubernetesObject, CallContext] {
+  function place(given: KubernetesObject, options: AdmitOptions): [KubernetesObject, CreationContext] {
     const name = namespaceNameIn(inventory, given, options.namespace);
-    const context: CallContext = {
+    const context: CreationContext = {
       namespace: name === undefined ? undefined : (options.namespaceObject ?? namespaceIn(inventory, name)),
       dryRun: options.dryRun ?? false,
       explains: options.explains ?? false,
       goesPastDenials: options.goesPastDenials ?? false,
       lookups,
+      runStage: options.runStage ?? ((_object, work) => work()),
       get signal() {
         return options.signal ?? AbortSignal.timeout(TIMEOUT_MS);
       },
@@ -108,8 +104,8 @@ export function createSimulator({
   }
 
   /** A Deployment's ReplicaSet or a CronJob's Job, if there is one, and then the Pod. */
-  async function descendantsOf(workload: KubernetesObject, context: CallContext): Promise<Created[]> {
-    const child = childOf(workload);
+  async function descendantsOf(workload: KubernetesObject, context: CreationContext): Promise<Created[]> {
+    const child = context.runStage(podTemplateOf(workload), () => childOf(workload));
     if (!child) return [];
     const created = await create(child.object, child.user, chain, context);
     return [created, ...(await descendantsOf(created.stored, context))];
@@ -176,11 +172,17 @@ function withChanges<T extends object>(own: T, { calls }: Created): T {
 
 /** A policy for both workloads and Pods finds the same thing in each. */
 function distinct(refusals: readonly Refusal[]): Refusal[] {
-  return [...new Map(refusals.map((refusal) => [`${refusal.policy} ${refusal.message}`, refusal])).values()];
+  const seen = new TextMap<true>();
+  return refusals.filter(({ policy, message }) => {
+    const isNew = !seen.has(`${policy} ${message}`);
+    seen.set(`${policy} ${message}`, true);
+    return isNew;
+  });
 }
 
 function warningsOf({ stored, refusals }: Created, known: readonly Refusal[]): string[] {
+  const policies = new Set(known.map(({ policy }) => policy));
   return refusals
-    .filter(({ policy }) => !known.some((other) => other.policy === policy))
+    .filter(({ policy }) => !policies.has(policy))
     .map(({ policy, message }) => `its ${stored.kind ?? ''} would be refused, and make no Pods: ${policy}: ${message}`);
 }

@@ -2,6 +2,7 @@
 import { quote, type AdmissionRequest } from '@kube-usher/admission-types';
 import { allOf, andThen, type Awaitable } from '../awaitable.ts';
 import type { Finding } from '../finding.ts';
+import { checkBudget, OverBudgetError } from '../budget.ts';
 import type { SidecarComparison } from '../sidecar-comparison.ts';
 import type { StepContext } from '../step-context.ts';
 import type { Step, Validator } from '../step.ts';
@@ -48,10 +49,26 @@ export function excuseFindings(
   });
   return andThen(allOf(candidates), (all) =>
     findings.map((finding) => {
+      checkBudget(all.length);
       const reasons = all.map((candidate) => whyNotCovered(candidate, finding, subject));
       return { validator, finding, ...choose(reasons, finding.check ?? validator.id, scope) };
     }),
   );
+}
+
+/** A validator that ran out of time could have found anything, so only an exception from all of it covers that. */
+export function excuseUnjudged(validator: Validator, finding: Finding, scope: ExcuseScope): JudgedFinding {
+  const { request, namespace } = scope.subject;
+  const reasons = scope.exceptions.map((exception) => {
+    if (exception.checks ?? exception.containers ?? exception.sidecar) return 'it covers only a part of the policy';
+    try {
+      return exception.whyNotFor(request, namespace);
+    } catch (error) {
+      if (error instanceof OverBudgetError) return error.message;
+      throw error;
+    }
+  });
+  return { validator, finding, ...choose(reasons, validator.id, scope) };
 }
 
 /** Whether an exception spares the request a mutator. It reports the use, or that the exception has expired. */

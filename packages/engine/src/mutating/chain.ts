@@ -1,15 +1,16 @@
 // Runs the mutators that stand alone, each on what the one before it left.
 import { isEqual, type AdmissionRequest, type Denied } from '@kube-usher/admission-types';
 import { allOf, andThen, type Awaitable } from '../awaitable.ts';
+import { asAdvisory, beginStep } from '../budget.ts';
 import { groupExceptions } from '../exceptions/exception.ts';
 import { excuseMutator } from '../exceptions/excuse.ts';
-import { explainMatch, indexSteps, mismatchOf } from '../matching.ts';
+import { explainMatch, indexSteps, mismatchOf, type Mismatch } from '../matching.ts';
 import { Report } from '../report.ts';
 import type { EngineSettings } from '../settings.ts';
 import type { StepContext } from '../step-context.ts';
 import { isDenied, type Mutated, type Mutator } from '../step.ts';
 import { noticeOfMismatch, reportNotices } from './notices.ts';
-import { changedFields, reportShadow, type ShadowResult } from './shadow.ts';
+import { changedFields, inShadow, reportShadow, type ShadowResult } from './shadow.ts';
 
 /** Undefined when no mutator changed the object. */
 export type ChainResult = Mutated | Denied | undefined;
@@ -29,14 +30,21 @@ export function createChain(mutators: readonly Mutator[], { exceptions = [], now
       for (const mutator of candidatesFor(request, context)) {
         const position = positions.get(mutator) ?? -1;
         if (position < start) continue;
-        const mismatch = mismatchOf(mutator, request, namespace);
+        const mismatch = mutator.isShadow
+          ? inShadow<Mismatch | undefined>(
+              () => mismatchOf(mutator, request, namespace),
+              (why) => ({ by: 'error', why }),
+            )
+          : mismatchOf(mutator, request, namespace);
         report.explain?.(explainMatch(mutator.id, mismatch?.why));
         const notice = mismatch && noticeOfMismatch(mutator, mismatch);
         if (mismatch && !notice) continue;
-        if (excuseMutator(mutator, request, { context, exceptions: exceptionsOf(mutator), now: now() })) continue;
+        const scope = { context, exceptions: exceptionsOf(mutator), now: now() };
+        const isExcused = (): boolean => excuseMutator(mutator, request, scope);
+        if (mutator.isShadow ? inShadow(isExcused, () => false) : isExcused()) continue;
 
         if (mutator.isShadow) {
-          if (!notice) shadows.push(runInShadow(mutator, request, context));
+          if (!notice) shadows.push(asAdvisory(() => runInShadow(mutator, request, context)));
           else if (notice.denies) reportShadow(mutator.id, { would: 'deny', why: notice.message }, report);
         } else if (notice) {
           const denial = reportNotices([notice], report);
@@ -59,6 +67,7 @@ export function createChain(mutators: readonly Mutator[], { exceptions = [], now
 function apply(mutator: Mutator, request: AdmissionRequest, context: StepContext): Awaitable<ChainResult> {
   const { id } = mutator;
   const { report } = context;
+  beginStep();
   return andThen(mutator.mutate(request, context), (result) => {
     if (isDenied(result)) {
       report.count(id, 'denied');
@@ -77,10 +86,13 @@ function apply(mutator: Mutator, request: AdmissionRequest, context: StepContext
 async function runInShadow(mutator: Mutator, request: AdmissionRequest, context: StepContext): Promise<void> {
   let outcome: ShadowResult;
   try {
-    const result = await mutator.mutate({ ...request, dryRun: true }, context.withReport(new Report()));
-    outcome = isDenied(result)
-      ? { would: 'deny', why: result.message }
-      : { would: 'change', paths: changedFields(request.object ?? {}, result.object ?? {}) };
+    beginStep();
+    const mutated = mutator.mutate({ ...request, dryRun: true }, context.withReport(new Report()));
+    outcome = await andThen(mutated, (result): ShadowResult =>
+      isDenied(result)
+        ? { would: 'deny', why: result.message }
+        : { would: 'change', paths: changedFields(request.object ?? {}, result.object ?? {}) },
+    );
   } catch (error) {
     outcome = { would: 'fail', why: (error as Error).message };
   }

@@ -1,8 +1,9 @@
-import { allow, type AdmissionRequest, type Denied } from '@kube-usher/admission-types';
+import { abridge, allow, deny, type AdmissionRequest, type Denied } from '@kube-usher/admission-types';
 import { isMirrorPod, isPodRequest } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
 import type { Rule } from '@kube-usher/rule-matching';
-import { andThen, type Awaitable } from '../awaitable.ts';
+import { andThen, unlessOverBudget, type Awaitable } from '../awaitable.ts';
+import { checkBudget, isInsideReview, withBudget } from '../budget.ts';
 import type { Engine, Mutation } from '../engine.ts';
 import type { Exception } from '../exceptions/exception.ts';
 import { explainMatch } from '../matching.ts';
@@ -26,12 +27,15 @@ export interface MutatingParts extends EngineSettings {
   readonly mutators?: readonly Mutator[];
 }
 
+/** A denial can quote the object, and a controller copies it into its events. */
+const MAX_DENIAL_LENGTH = 64 * 1024;
+
 /**
  * The families run first, and then each other mutator in order. If those changed anything the families run once more,
  * so that a container which a Module adds gets its defaults too. The patch is made once, at the end.
  */
 export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
-  const { families, mutators = [], exceptions = [], lookups } = parts;
+  const { families, mutators = [], exceptions = [], lookups, cpuTime } = parts;
   const steps = [...families.flatMap(({ members }) => members), ...mutators];
   const registered = [...families.flatMap(({ members, rules }) => (rules ? [] : members)), ...mutators];
   const chain = mutators.length > 0 ? createChain(mutators, parts) : undefined;
@@ -75,7 +79,14 @@ export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
       if (isPodRequest(request) && request.object && isMirrorPod(request.object)) {
         return leaveMirrorPod(steps, context.report);
       }
-      return andThen(mutate(request, context), (result) => outcomeOf(request, result, context.report));
+      const { report } = context;
+      const work = (): Awaitable<Mutation> =>
+        andThen(mutate(request, context), (result) => outcomeOf(request, result, report));
+      if (isInsideReview()) return work();
+      return unlessOverBudget(
+        () => withBudget(request, cpuTime, work),
+        ({ message }) => outcomeOf(request, deny(message, { reason: 'over-budget' }), report),
+      );
     },
   };
 }
@@ -88,10 +99,15 @@ function leaveMirrorPod(steps: readonly Step[], report: Report): Mutation {
 
 function outcomeOf(request: AdmissionRequest, result: Mutated | Denied, report: Report): Mutation {
   const { warnings, auditAnnotations, events } = report;
-  if (isDenied(result)) return { ...result, warnings, auditAnnotations, events: report.eventsWithoutChanges() };
+  if (isDenied(result)) {
+    const message = abridge(result.message, MAX_DENIAL_LENGTH);
+    return { ...result, message, warnings, auditAnnotations, events: report.eventsWithoutChanges() };
+  }
   const { object, reason } = result;
   const lacksDigests = report.lacksDigests || undefined;
-  const patch = object && object !== request.object ? createPatch(request.object ?? {}, object) : [];
+  const isChanged = object && object !== request.object;
+  if (isChanged) checkBudget();
+  const patch = isChanged ? createPatch(request.object ?? {}, object) : [];
   return object && patch.length > 0
     ? { verdict: 'patched', patch, object, reason, warnings, auditAnnotations, events, lacksDigests }
     : { verdict: 'allowed', reason, warnings, auditAnnotations, events, lacksDigests };

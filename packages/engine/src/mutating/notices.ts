@@ -1,4 +1,4 @@
-import { deny, type Denied } from '@kube-usher/admission-types';
+import { abridge, deny, type Denied } from '@kube-usher/admission-types';
 import type { Mismatch } from '../matching.ts';
 import { distinctEvents, listSome, type Report } from '../report.ts';
 import type { Step } from '../step.ts';
@@ -14,6 +14,7 @@ export interface Notice {
 
 /** A Pod with thousands of containers must not fill its controller's events. */
 const MAX_LISTED = 50;
+const MAX_LENGTH = 4096;
 
 /** Most mismatches are no news. A condition that cannot be evaluated denies, and another version earns a warning. */
 export function noticeOfMismatch({ id: document }: Step, { by, why }: Mismatch): Notice | undefined {
@@ -26,7 +27,9 @@ export function reportNotices(notices: readonly Notice[], report: Report): Denie
   if (notices.length === 0) return undefined;
   const messagesOf = (denies: boolean): string[] => [
     ...new Set(
-      notices.filter((one) => (one.denies ?? false) === denies).map((one) => `${one.document}: ${one.message}`),
+      notices
+        .filter((one) => (one.denies ?? false) === denies)
+        .map((one) => `${one.document}: ${abridge(one.message, MAX_LENGTH)}`),
     ),
   ];
   for (const { document, event } of distinctEvents(notices)) report.count(document, event);

@@ -1,5 +1,6 @@
 import type { AdmissionRequest } from '@kube-usher/admission-types';
 import { andThen, type Awaitable } from '../awaitable.ts';
+import { beginStep } from '../budget.ts';
 import type { Explanation } from '../engine.ts';
 import { NO_FINDINGS, type Finding } from '../finding.ts';
 import { explainMatch, type Mismatch } from '../matching.ts';
@@ -46,10 +47,12 @@ function explanationOf({ id, variant }: Validator, whySkipped: string | undefine
 }
 
 function newFindings(validator: Validator, subject: Subject, context: StepContext): Awaitable<readonly Finding[]> {
+  beginStep();
   const result = validator.validate(subject, context);
   if (result === NO_FINDINGS) return result;
   return andThen(result, (findings) => {
     if (findings.length === 0) return NO_FINDINGS;
+    if (isUpdate(subject)) beginStep();
     const left =
       validator.withoutOld && isUpdate(subject) && matchedBefore(validator, subject)
         ? validator.withoutOld(findings, subject, context)

@@ -1,8 +1,10 @@
 import type { AdmissionRequest, Denied } from '@kube-usher/admission-types';
 import { byName } from '@kube-usher/documents';
 import {
+  andThen,
   explainMatch,
   indexSteps,
+  inShadow,
   type Awaitable,
   type DigestAnswer,
   type DigestLookup,
@@ -13,7 +15,7 @@ import {
 import { isPodRequest } from '@kube-usher/kubernetes';
 import { EPHEMERAL_CONTAINERS, type Defaults } from './document.ts';
 import { reportResult, type Trial } from './report.ts';
-import { settle, type Task, type WriteRequest } from './settle.ts';
+import { settle, type Settled, type Task, type WriteRequest } from './settle.ts';
 
 /** Far more than any real Pod has, and few enough that one Pod cannot flood a registry through us. */
 const MAX_LOOKUPS = 200;
@@ -37,11 +39,15 @@ export function combineDefaults(members: readonly Defaults[]): MutatorFamily {
     };
 
     // The work is synchronous. When it finds that a digest is missing, it is done again once that has come.
+    let complete: Settled | undefined;
     const decide = (): Awaitable<Mutated | Denied> => {
-      const result = settle(task);
-      const tried = shadows.length > 0 ? shadowsFor({ ...request, object: result.object }, context) : shadows;
+      const result = complete ?? settle(task);
+      // Waiting for a Shadow document's digest must not cost the others a second pass.
+      if (waits.length === 0) complete = result;
+      const isTried = shadows.length > 0 && !result.notices.some(({ event }) => event === 'too-large');
+      const tried = isTried ? shadowsFor({ ...request, object: result.object }, context) : [];
       const trials = tried.map((document) => tryOut(document, task));
-      if (waits.length > 0) return Promise.all(waits.splice(0)).then(decide);
+      if (waits.length > 0) return andThen(Promise.all(waits.splice(0)), decide);
       return reportResult(request, result, trials, report);
     };
     return decide();
@@ -67,7 +73,10 @@ function whyUntouched(request: AdmissionRequest): string | undefined {
 
 function tryOut(document: Defaults, task: Task): Trial {
   const candidatesFor: Task['candidatesFor'] = (request) => [...task.candidatesFor(request), document].sort(byName);
-  return { document, result: settle({ ...task, candidatesFor, keepsSteps: true }) };
+  return inShadow<Trial>(
+    () => ({ document, result: settle({ ...task, candidatesFor, keepsSteps: true }) }),
+    (failure) => ({ document, failure }),
+  );
 }
 
 /** Keeps a review's answers, so that all its containers of one tag get one digest. */

@@ -1,4 +1,5 @@
 import { getField, isObject } from '@kube-usher/admission-types';
+import { checkBudget } from '@kube-usher/engine';
 import { isPlaceholder, isWindowsPod, type Container, type Pod } from '@kube-usher/kubernetes';
 import type { PathStep } from '@kube-usher/patch-builder';
 import { namesCapability, type ContainerInPod } from './conflicts.ts';
@@ -13,6 +14,8 @@ export interface Slot extends ContainerInPod {
   readonly index: number;
   readonly path: readonly PathStep[];
 }
+
+const WORK_PER_CONTAINER = 25;
 
 const DROP = ['securityContext', 'capabilities', 'drop'];
 
@@ -50,8 +53,14 @@ export function isFor({ only }: ContainerAddition, { list, container }: Slot): b
   return !only || (only.list === list && only.name === container.name);
 }
 
+/** Call it in each pass over the containers. It checks the review's budget once for every few of them. */
+export function checkBudgetAt(index: number): void {
+  if (index % 16 === 15) checkBudget(16 * WORK_PER_CONTAINER);
+}
+
 /** Fills all but requests and limits. */
 export function fillContainer(slot: Slot, documents: readonly Defaults[], trace: Trace): void {
+  checkBudgetAt(slot.index);
   if (isPlaceholder(slot.container)) {
     for (const document of documents) noteHeldBack(trace, document, slot.path, 'image: auto marks a placeholder');
     return;

@@ -8,7 +8,7 @@ import {
   type Pod,
 } from '@kube-usher/kubernetes';
 import type { Defaults } from './document.ts';
-import { isFor, type Slot } from './fill-containers.ts';
+import { checkBudgetAt, isFor, type Slot } from './fill-containers.ts';
 import { fill } from './fill-object.ts';
 import { breaksPodBounds, fitAmounts, type Share } from './fit-amounts.ts';
 import { awaitingLimitRanger, boundsOf, type Bounds } from './limit-ranges.ts';
@@ -43,6 +43,7 @@ export function fillResources(
 
   for (const resource of resources) {
     const plans = slots.map((slot) => {
+      checkBudgetAt(slot.index);
       const plan = planFor(slot, resource, documents);
       const offer = plan.offers.requests ?? plan.offers.limits;
       const why = offer && (awaited.has(slot) ? 'the LimitRange goes first' : whyLeftAlone(plan, resource, guaranteed));
@@ -129,6 +130,7 @@ function fitPod(plans: readonly Plan[], resource: string, items: readonly LimitR
 }
 
 function fit(plan: Plan, offers: Plan['offers'], resource: string, bounds: Bounds): Plan {
+  checkBudgetAt(plan.slot.index);
   const { requests, limits } = offers;
   const limitWins = limits && requests && limits.document.name < requests.document.name;
   const wanted = { requests: requests?.amount, limits: limits?.amount, limitWins };
@@ -136,6 +138,7 @@ function fit(plan: Plan, offers: Plan['offers'], resource: string, bounds: Bound
 }
 
 function apply({ slot, offers, amounts }: Plan, resource: string, trace: Trace): void {
+  checkBudgetAt(slot.index);
   for (const side of SIDES) {
     const offer = offers[side];
     if (!offer) continue;

@@ -18,6 +18,9 @@ export interface Bounds {
   readonly defaultLimit?: Amount | undefined;
 }
 
+/** No LimitRange can have a resource with a longer name. */
+const MAX_RESOURCE_LENGTH = 317;
+
 const NO_BOUNDS: Bounds = {};
 
 export function itemsOf(ranges: readonly LimitRange[]): readonly LimitRangeItem[] {
@@ -54,7 +57,9 @@ export function greater<T extends Amount | undefined>(a: T, b: Amount | undefine
 export function awaitingLimitRanger(pod: Pod, items: readonly LimitRangeItem[]): (container: Container) => boolean {
   if (getField(pod.metadata?.annotations, STATUS_ANNOTATION) === undefined) return () => false;
   const filled: Record<Side, Set<string>> = { requests: new Set(), limits: new Set() };
-  for (const { side, resource } of limitRangerFills(pod)) filled[side].add(resource);
+  for (const { side, resource } of limitRangerFills(pod)) {
+    if (resource.length <= MAX_RESOURCE_LENGTH) filled[side].add(resource);
+  }
   for (const item of items) {
     if (item.type !== 'Container') continue;
     // The API server takes a missing `default` from `max`, and a missing `defaultRequest` from `default` or `min`.
@@ -62,7 +67,8 @@ export function awaitingLimitRanger(pod: Pod, items: readonly LimitRangeItem[]):
     for (const resource in limits) filled.limits.add(resource);
     for (const resource in { ...limits, ...item.min, ...item.defaultRequest }) filled.requests.add(resource);
   }
+  const names = { requests: [...filled.requests], limits: [...filled.limits] };
   const lacks = (own: unknown, side: Side): boolean =>
-    [...filled[side]].some((resource) => getField(own, resource) === undefined);
+    names[side].some((resource) => getField(own, resource) === undefined);
   return ({ resources }) => lacks(resources?.requests, 'requests') || lacks(resources?.limits, 'limits');
 }

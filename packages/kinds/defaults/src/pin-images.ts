@@ -1,10 +1,11 @@
-import { isObject } from '@kube-usher/admission-types';
+import { isObject, TextMap } from '@kube-usher/admission-types';
 import type { DigestAnswer, DigestQuery } from '@kube-usher/engine';
 import {
   CONTAINER_LISTS,
   entriesOf,
   isPlaceholder,
   isUnderPrefix,
+  nameOf,
   parseImageReference,
   type Container,
   type ContainerList,
@@ -14,6 +15,7 @@ import {
 } from '@kube-usher/kubernetes';
 import type { PathStep } from '@kube-usher/patch-builder';
 import type { Defaults } from './document.ts';
+import { checkBudgetAt } from './fill-containers.ts';
 import { noteField, noteHeldBack, type Trace } from './trace.ts';
 
 export interface PinningTask {
@@ -29,16 +31,18 @@ export interface PinningTask {
 
 /** Each costs a call to the API server. */
 const MAX_PULL_SECRETS = 50;
+/** No Secret has a longer name. */
+const MAX_NAME_LENGTH = 253;
 
 export function pinImages(pod: Pod, task: PinningTask): Pod {
   let { spec } = pod;
   if (!spec) return pod;
   const oldImages = task.oldPod && imagesByName(task.oldPod);
   const secretNames = entriesOf(spec.imagePullSecrets)
-    .flatMap(({ name }) => (typeof name === 'string' && name) || [])
+    .flatMap(({ name }) => (typeof name === 'string' && name.length <= MAX_NAME_LENGTH && name) || [])
     .slice(0, MAX_PULL_SECRETS);
   const pinContainer = (container: Container, list: ContainerList): Container => {
-    if (isPlaceholder(container) || oldImages?.get(container.name) === container.image) return container;
+    if (isPlaceholder(container) || oldImages?.get(nameOf(container)) === container.image) return container;
     const path = ['spec', list, { key: container.name }, 'image'];
     const image = pin(container.image, container.imagePullPolicy, path, secretNames, task);
     return image === undefined ? container : { ...container, image };
@@ -55,15 +59,18 @@ export function pinImages(pod: Pod, task: PinningTask): Pod {
   return spec === pod.spec ? pod : { ...pod, spec };
 }
 
-function imagesByName({ spec }: Pod): Map<string, string | undefined> {
+function imagesByName({ spec }: Pod): TextMap<string | undefined> {
   const containers = CONTAINER_LISTS.flatMap((list) => entriesOf<Container>(spec?.[list]));
-  return new Map(containers.map(({ name, image }) => [name, image]));
+  return new TextMap(containers.map((container) => [nameOf(container), container.image]));
 }
 
 function mapList<T>(spec: PodSpec, list: ContainerList | 'volumes', change: (entry: T) => T): PodSpec {
   const own: unknown = spec[list];
   if (!Array.isArray(own)) return spec;
-  const entries = own.map((entry: T) => (isObject(entry) ? change(entry) : entry));
+  const entries = own.map((entry: T, index) => {
+    checkBudgetAt(index);
+    return isObject(entry) ? change(entry) : entry;
+  });
   return entries.every((entry, index) => entry === own[index]) ? spec : { ...spec, [list]: entries };
 }
 

@@ -12,10 +12,7 @@ import type { Defaults } from './document.ts';
 import type { Settled, WriteRequest } from './settle.ts';
 
 /** How a review would have gone with one Shadow document applied too. */
-export interface Trial {
-  readonly document: Defaults;
-  readonly result: Settled;
-}
+export type Trial = { readonly document: Defaults } & ({ readonly result: Settled } | { readonly failure: string });
 
 export function reportResult(
   request: WriteRequest,
@@ -33,8 +30,13 @@ export function reportResult(
   return denial ?? { object, reason };
 }
 
-function reportTrial({ document, result }: Trial, report: Report): void {
-  const { id } = document;
+function reportTrial(trial: Trial, report: Report): void {
+  const { id } = trial.document;
+  if ('failure' in trial) {
+    reportShadow(id, { would: 'fail', why: trial.failure }, report);
+    return;
+  }
+  const { result } = trial;
   const steps = result.steps?.filter((step) => step.document === id) ?? [];
   const notices = result.notices.filter((notice) => notice.document === id);
   for (const step of steps) if (step.type !== 'field') report.explain?.(step);

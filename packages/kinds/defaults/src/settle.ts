@@ -1,6 +1,13 @@
 import type { CreateRequest, KubernetesObject, UpdateRequest } from '@kube-usher/admission-types';
 import { byName } from '@kube-usher/documents';
-import { explainMatch, mismatchOf, noticeOfMismatch, type LimitRangeLookup, type Mismatch } from '@kube-usher/engine';
+import {
+  beginStep,
+  explainMatch,
+  mismatchOf,
+  noticeOfMismatch,
+  type LimitRangeLookup,
+  type Mismatch,
+} from '@kube-usher/engine';
 import { isPodRequest, type Pod } from '@kube-usher/kubernetes';
 import { EPHEMERAL_CONTAINERS, type Defaults } from './document.ts';
 import { fillContainer, slotsOf, withSlots } from './fill-containers.ts';
@@ -8,6 +15,7 @@ import { fillBody, fillMetadata, fillPodSpec } from './fill-object.ts';
 import { fillResources } from './fill-resources.ts';
 import { itemsOf } from './limit-ranges.ts';
 import { pinImages, type PinningTask } from './pin-images.ts';
+import { noticeOfOversize } from './size-limit.ts';
 import type { Trace } from './trace.ts';
 
 export type WriteRequest = CreateRequest | UpdateRequest;
@@ -67,6 +75,7 @@ function attempt(task: Task, late: readonly Defaults[]): Settled {
       continue;
     }
     matched.push(document);
+    beginStep();
     const before = request.object;
     const object = fillObject(request, document, trace);
     if (object !== before) request = { ...request, object };
@@ -107,6 +116,11 @@ function fillPod(request: WriteRequest, matched: readonly Defaults[], task: Task
   let pod: Pod = request.object;
   if (request.operation === 'CREATE') {
     const slots = slotsOf(pod);
+    const oversize = noticeOfOversize(pod, slots, matched);
+    if (oversize) {
+      trace.notices.push(oversize);
+      return pod;
+    }
     for (const slot of slots) fillContainer(slot, matched, trace);
     fillResources(pod, slots, matched, itemsOf(task.limitRangesOf(namespace)), trace);
     pod = withSlots(pod, slots);

@@ -1,7 +1,7 @@
 // An UPDATE answers only for what it brings, so that an object from before a policy can still be relabelled or lose its
 // finalizer. A violation is forgiven only while what its check reads is unchanged: a Pod over a cap may not go further.
 import { TextMap } from '@kube-usher/admission-types';
-import type { Finding, UpdateSubject } from '@kube-usher/engine';
+import { checkBudget, type Finding, type UpdateSubject } from '@kube-usher/engine';
 import { allContainersOf, type Container } from '@kube-usher/kubernetes';
 import type { Section } from './section.ts';
 
@@ -18,6 +18,7 @@ export function withoutForgiven(
 ): SectionFinding[] {
   const unclaimed = new TextMap<SectionFinding[]>();
   for (const finding of old.toReversed()) {
+    checkBudget(1);
     const twins = unclaimed.get(keyOf(finding)) ?? [];
     unclaimed.set(keyOf(finding), twins);
     twins.push(finding);
@@ -26,6 +27,7 @@ export function withoutForgiven(
   const update = { subject, hasFreshContainer: fresh.size > 0 };
 
   return findings.filter((finding) => {
+    checkBudget(1);
     // Each old finding accounts for one new one, so a violation cannot be repeated for free.
     const twin = unclaimed.get(keyOf(finding))?.pop();
     if (twin?.section !== finding.section) return true;

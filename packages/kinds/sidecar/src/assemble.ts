@@ -1,11 +1,12 @@
 // Brings a Pod to the state in which it has exactly these sidecars.
 import { formatPath } from '@kube-usher/documents';
-import { STATUS_ANNOTATION } from '@kube-usher/engine';
+import { checkBudget, STATUS_ANNOTATION } from '@kube-usher/engine';
 import {
   entriesOf,
   isGuaranteed,
   isPlaceholder,
   isTokenMount,
+  MAX_ANNOTATIONS_BYTES,
   type Container,
   type Pod,
   type Volume,
@@ -17,6 +18,7 @@ import type { Settlement } from './adoption.ts';
 import { partialPod, type PlacedContainer, type RenderedSidecar } from './render.ts';
 import type { Change, InjectionReport } from './report.ts';
 import { keepLimitRangerFills } from './resources.ts';
+import { annotationBytesLeft, statusTooLarge } from './size-limits.ts';
 import { isComplete, withoutContainers, type SplitPod } from './split-pod.ts';
 import { writeStatus, type SidecarStatus } from './status.ts';
 import { checkVolumes } from './volumes.ts';
@@ -48,7 +50,7 @@ export function assemble(settlement: Settlement, changes: readonly Change[], rep
   // Each sidecar is merged into the user's Pod alone, so that what two of them share is listed for both.
   const parts = sidecars.map((sidecar, at) => {
     const partial = partialOf(sidecar, changes[at] === 'current', settlement);
-    return { partial, ...mergeAndRecord(own, partial, sidecar, report) };
+    return { partial, version: sidecar.version, ...mergeAndRecord(own, partial, sidecar, report) };
   });
   const join = (all: Pod, { partial }: { partial: Pod }): Pod => merge(all, partial, { append: true });
   let pod = parts.length === 1 && parts[0] ? parts[0].merged : merge(own, parts.reduce(join, {}));
@@ -61,7 +63,9 @@ export function assemble(settlement: Settlement, changes: readonly Change[], rep
   if (isGuaranteed(own) && !isGuaranteed(pod)) report.warn(QOS_WARNING);
   const annotations = { ...pod.metadata?.annotations };
   annotations[STATUS_ANNOTATION] = writeStatus(parts.map(({ status }) => status));
-  return { ...pod, metadata: { ...pod.metadata, annotations } };
+  const injected = { ...pod, metadata: { ...pod.metadata, annotations } };
+  if (annotationBytesLeft(injected) >= 0) return injected;
+  throw statusTooLarge(parts.reduce((a, b) => (b.status.added.length > a.status.added.length ? b : a)).version);
 }
 
 function withoutUsedPlaceholders(pod: Pod, { subject, sidecars }: Settlement): Pod {
@@ -77,9 +81,13 @@ function mergeAndRecord(
   { explain }: InjectionReport,
 ): { merged: Pod; status: SidecarStatus } {
   const added: string[] = [];
+  let length = 0;
+  checkBudget();
   const merged = merge(own, partial, {
     onAdd(path, value) {
-      added.push(nameAddition(path, value));
+      const addition = nameAddition(path, value);
+      if ((length += addition.length) > MAX_ANNOTATIONS_BYTES) throw statusTooLarge(version);
+      added.push(addition);
       explain?.({ document: version.id, type: 'field', detail: formatPath(path) });
     },
   });

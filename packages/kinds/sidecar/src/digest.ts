@@ -1,5 +1,6 @@
-import { isObject } from '@kube-usher/admission-types';
 import { hash } from 'node:crypto';
+
+export { canonicalJson as canonical } from '@kube-usher/admission-types';
 
 /** 96 bits of SHA-256. It tells versions apart, and proves nothing: anyone can write a status. */
 export function digest(text: string): string {
@@ -11,14 +12,4 @@ export function checksum(text: string): string {
   let sum = 0x811c9dc5;
   for (let at = 0; at < text.length; at++) sum = Math.imul(sum ^ text.charCodeAt(at), 0x01000193);
   return (sum >>> 0).toString(36);
-}
-
-/** JSON that does not depend on the order of keys, or on the empty strings that the API server leaves out. */
-export function canonical(value: unknown): string {
-  return JSON.stringify(value, (_key, field: unknown) => {
-    if (typeof field === 'bigint') return String(field);
-    if (!isObject(field)) return field;
-    const entries = Object.entries(field).filter(([, inner]) => inner != null && inner !== '');
-    return Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
-  });
 }

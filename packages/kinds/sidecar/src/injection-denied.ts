@@ -10,4 +10,10 @@ export class InjectionDenied extends Error {
 }
 
 export type DenialReason =
-  'unknown-sidecar' | 'bad-parameter' | 'bad-override' | 'template-value' | 'volume-conflict' | 'match-condition-error';
+  | 'unknown-sidecar'
+  | 'bad-parameter'
+  | 'bad-override'
+  | 'template-value'
+  | 'volume-conflict'
+  | 'too-large'
+  | 'match-condition-error';

@@ -16,8 +16,11 @@ const MAX_EXAMINED = 20;
 
 export function warnOfMisspellings({ metadata }: Pod, configured: SidecarSet, { warn }: InjectionReport): void {
   const { labels, annotations } = metadata ?? {};
+  let strayLabels = 0;
   for (const key in labels) {
-    if (key.includes(OURS) && key !== INJECT_KEY) warn(`label ${key} does nothing; ${remedyForLabel(key)}`);
+    if (!key.includes(OURS) || key === INJECT_KEY) continue;
+    if (++strayLabels > MAX_EXAMINED) break;
+    warn(`label ${key} does nothing; ${remedyForLabel(key)}`);
   }
   for (const value of [labels?.[INJECT_KEY], annotations?.[INJECT_KEY]]) {
     if (typeof value !== 'string' || /^(?:true|false)$/i.test(value.trim())) continue;

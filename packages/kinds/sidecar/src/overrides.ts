@@ -1,6 +1,7 @@
 // `image: auto` placeholders, by which a Pod's author overrides some fields of a sidecar's container.
-import { getField, isEqual, isObject, type JsonObject } from '@kube-usher/admission-types';
+import { abridge, getField, isEqual, isObject, type JsonObject } from '@kube-usher/admission-types';
 import { formatPath } from '@kube-usher/documents';
+import { checkBudget, listSome } from '@kube-usher/engine';
 import {
   conform,
   entriesOf,
@@ -24,6 +25,11 @@ const FILLED_IN: JsonObject = {
   terminationMessagePolicy: 'File',
 };
 
+const WORK_PER_PLACEHOLDER = 20;
+
+/** A forged status can list any number of fields. */
+const MAX_LISTED = 30;
+
 /** The Pod's placeholders, each with only what its author set. */
 export function placeholdersOf(pod: Pod): Override[] {
   const placeholders: Override[] = [];
@@ -31,6 +37,7 @@ export function placeholdersOf(pod: Pod): Override[] {
   for (const list of LISTS) {
     entriesOf(pod.spec?.[list]).forEach((container, index) => {
       if (!isPlaceholder(container)) return;
+      checkBudget(WORK_PER_PLACEHOLDER);
       const fields = authored(container, (fillsOf ??= limitRangerTest(pod))(container.name));
       placeholders.push({ name: container.name, list, index, fields });
     });
@@ -64,7 +71,7 @@ export function applyOverride(container: Container, { name, fields }: Override, 
   );
   if (forbidden.length > 0) {
     const allowed = version.overridable.length > 0 ? `only ${version.overridable.join(', ')}` : 'no field';
-    refuse(`may set ${allowed}. Remove ${forbidden.join(', ')}`);
+    refuse(`may set ${allowed}. Remove ${abridge(listSome(forbidden, MAX_LISTED), 1024)}`);
   }
   try {
     const user = { name, ...(conform(fields, 'Container') as Partial<Container>) };

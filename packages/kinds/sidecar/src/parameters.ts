@@ -52,6 +52,12 @@ interface Setting {
 /** Each new length of a looped list costs a parse of the template, so a Pod's author gets no say past this. */
 const MAX_ENTRIES = 1000;
 
+/** The API server refuses a longer name of an annotation: a prefix of 253 characters, a slash, and 63 more. */
+const MAX_NAME_LENGTH = 317;
+
+/** Each costs a comparison with every parameter's name. */
+const MAX_UNKNOWN = 20;
+
 const PLACES = { pod: 'the Pod', namespace: 'its namespace' };
 
 export function compileParameters(
@@ -69,12 +75,18 @@ export function compileParameters(
 
   const settingsOf = (source: Setting['source'], sources: ParameterSources, settings: Map<string, Setting>): void => {
     const annotations = sources[source];
+    let unknown = 0;
     for (const annotation in annotations) {
       if (!annotation.startsWith(prefix)) continue;
+      if (annotation.length > MAX_NAME_LENGTH) {
+        const cause = `has a name of more than ${MAX_NAME_LENGTH} characters`;
+        throw new InjectionDenied('bad-parameter', `annotation ${quote(annotation)} on ${PLACES[source]} ${cause}`);
+      }
       const [name = '', ...rest] = annotation.slice(prefix.length).split('.');
       const parameter = parameters.get(name);
       const text = annotations[annotation];
       if (!parameter) {
+        if (++unknown > MAX_UNKNOWN) continue;
         sources.warn(`annotation ${annotation} on ${PLACES[source]} names no parameter; ${suggest(name, names)}`);
       } else if (text != null) {
         const key = rest.length > 0 ? rest.join('.') : undefined;
@@ -85,6 +97,9 @@ export function compileParameters(
           key,
           text: typeof text === 'string' ? text : toJson(text),
         });
+        if (settings.size > MAX_ENTRIES) {
+          throw new InjectionDenied('bad-parameter', `sidecar ${sidecar} takes at most ${MAX_ENTRIES} annotations`);
+        }
       }
     }
   };
@@ -95,9 +110,6 @@ export function compileParameters(
       const settings = new Map<string, Setting>();
       settingsOf('namespace', sources, settings);
       settingsOf('pod', sources, settings);
-      if (settings.size > MAX_ENTRIES) {
-        throw new InjectionDenied('bad-parameter', `sidecar ${sidecar} takes at most ${MAX_ENTRIES} annotations`);
-      }
       const values = settings.size === 0 ? defaults : applySettings(defaults, [...settings.values()]);
 
       for (const { name, spec } of required) {
@@ -175,7 +187,8 @@ function readSetting({ parameter: { spec, read, checkKey }, source, annotation, 
     refuse('is not allowed: only the namespace may set it. Remove it');
   if (spec.type === 'map' && key === undefined) refuse(`sets a map, so it needs a key: ${annotation}.<key>`);
   if (spec.type !== 'map' && key !== undefined) refuse(`has a key, and the parameter is a ${spec.type}, not a map`);
-  if (spec.type === 'list' && text.split(',').length > MAX_ENTRIES) refuse(`has more than ${MAX_ENTRIES} entries`);
+  if (spec.type === 'list' && text.split(',', MAX_ENTRIES + 1).length > MAX_ENTRIES)
+    refuse(`has more than ${MAX_ENTRIES} entries`);
   try {
     if (key !== undefined) checkKey(key);
     return spec.type === 'list' ? readList(text, read) : read(text);

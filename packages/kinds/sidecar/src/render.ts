@@ -1,5 +1,7 @@
+import { TextMap } from '@kube-usher/admission-types';
 import { DocumentError } from '@kube-usher/documents';
-import { entriesOf, type Container, type Pod, type PodSpec } from '@kube-usher/kubernetes';
+import { beginStep, checkBudget } from '@kube-usher/engine';
+import { entriesOf, nameOf, sizeOf, type Container, type Pod, type PodSpec } from '@kube-usher/kubernetes';
 import { merge, type DeepPartial } from '@kube-usher/patch-builder';
 import { TemplateError, TemplateValueError, type Rendering } from '@kube-usher/template';
 import { canonical, digest } from './digest.ts';
@@ -9,6 +11,7 @@ import { applyOverride } from './overrides.ts';
 import type { InjectionReport } from './report.ts';
 import { withoutPodLevel, yieldTo } from './resources.ts';
 import type { Version } from './sidecar.ts';
+import { checkPodSize, SMALL_BYTES } from './size-limits.ts';
 import type { Override } from './status.ts';
 import type { View } from './view.ts';
 
@@ -18,6 +21,11 @@ interface TemplateOutput extends Pod {
   readonly appContainers?: AppPart;
   readonly appInitContainers?: AppPart;
 }
+
+/** The budget counts work in units of up to 200 ns, and a template in steps of 50. */
+const STEPS_PER_WORK = 4;
+const BYTES_PER_WORK = 16;
+const WORK_PER_CONTAINER = 25;
 
 /** What one sidecar adds to one Pod. */
 export interface RenderedSidecar {
@@ -46,6 +54,7 @@ export function renderSidecar(
   candidates: readonly Override[],
   explain?: InjectionReport['explain'],
 ): RenderedSidecar {
+  beginStep();
   const warnings: string[] = [];
   const params = version.parameters.resolve({
     pod: view.pod.metadata?.annotations,
@@ -53,8 +62,11 @@ export function renderSidecar(
     warn: (warning) => warnings.push(warning),
     explain: explain && ((detail) => explain({ document: version.id, type: 'parameter', detail })),
   });
-  const { value, fingerprint } = renderTemplate(version, view, params);
+  const { value, fingerprint, size, steps } = renderTemplate(version, view, params);
   const output = value as TemplateOutput;
+  const added = addedSize(output, size, view.pod);
+  checkPodSize(view.pod, added, version);
+  checkBudget(steps / STEPS_PER_WORK + added / BYTES_PER_WORK);
 
   const podLevel: string[] = [];
   const fit = <T extends Partial<Container>>(container: T): T =>
@@ -79,8 +91,10 @@ export function renderSidecar(
     const entries: readonly Partial<Container>[] = Array.isArray(part) ? part.map(fit) : [fit(part)];
     const forAll = entries.filter(({ name }) => name === undefined);
     const named = groupByName(entries);
-    for (const { name, resources } of entriesOf(view.pod.spec?.[list])) {
-      const [first, ...rest] = named.size === 0 ? forAll : [...(named.get(name) ?? []), ...forAll];
+    for (const app of entriesOf(view.pod.spec?.[list])) {
+      const { name, resources } = app;
+      if (appContainers.length % 64 === 63) checkBudget(64 * WORK_PER_CONTAINER);
+      const [first, ...rest] = named.size === 0 ? forAll : [...(named.get(nameOf(app)) ?? []), ...forAll];
       if (!first) continue;
       const container = rest.reduce<Container>((all, next) => merge(all, next, { append: true }), { ...first, name });
       // With the app's own requests and limits in it, which a merge leaves alone, ours can be made to fit them.
@@ -111,10 +125,27 @@ export function renderSidecar(
   };
 }
 
-function groupByName(entries: readonly Partial<Container>[]): Map<string, Partial<Container>[]> {
-  const named = new Map<string, Partial<Container>[]>();
-  for (const entry of entries)
-    if (entry.name !== undefined) named.set(entry.name, [...(named.get(entry.name) ?? []), entry]);
+/** About the bytes that a rendering of this size adds, with a copy of its part for every app container in each. */
+function addedSize({ appContainers, appInitContainers }: TemplateOutput, size: number, { spec }: Pod): number {
+  const [init, regular] = [entriesOf(spec?.initContainers), entriesOf(spec?.containers)];
+  if (size * (init.length + regular.length) < SMALL_BYTES) return size;
+  return size + copiesSize(appInitContainers, init) + copiesSize(appContainers, regular);
+}
+
+function copiesSize(part: AppPart | undefined, apps: readonly Container[]): number {
+  const entries: readonly Partial<Container>[] = part ? [part].flat() : [];
+  const forAll = entries.filter(({ name }) => name === undefined);
+  return forAll.length === 0 ? 0 : sizeOf(forAll) * Math.max(0, apps.length - 1);
+}
+
+function groupByName(entries: readonly Partial<Container>[]): TextMap<Partial<Container>[]> {
+  const named = new TextMap<Partial<Container>[]>();
+  for (const entry of entries) {
+    if (entry.name === undefined) continue;
+    const twins = named.get(nameOf(entry));
+    if (twins) twins.push(entry);
+    else named.set(nameOf(entry), [entry]);
+  }
   return named;
 }
 

@@ -1,5 +1,5 @@
 // A sidecar's requests and limits, where they meet the Pod's.
-import { getField } from '@kube-usher/admission-types';
+import { getField, TextMap } from '@kube-usher/admission-types';
 import {
   compareQuantities,
   isPodLevelResource,
@@ -75,8 +75,18 @@ export function keepLimitRangerFills(container: Container, old: Container, pod: 
 
 /** For each container, a test of whether a LimitRange filled in one of its requests or limits. */
 export function limitRangerTest(pod: Pod): (container: string) => ResourceTest {
-  const fills = new Set(
-    limitRangerFills(pod).map(({ container, side, resource }) => `${container} ${side} ${resource}`),
-  );
-  return (container) => (side, resource) => fills.has(`${container} ${side} ${resource}`);
+  const byContainer = new TextMap<Record<Side, TextMap<true>>>();
+  let last: { container: string; sides: Record<Side, TextMap<true>> } | undefined;
+  for (const { container, side, resource } of limitRangerFills(pod)) {
+    // One clause names a container once for many resources, and a long name is slow to look up.
+    if (last?.container !== container) {
+      last = { container, sides: byContainer.get(container) ?? { requests: new TextMap(), limits: new TextMap() } };
+      byContainer.set(container, last.sides);
+    }
+    last.sides[side].set(resource, true);
+  }
+  return (container) => {
+    const sides = typeof container === 'string' ? byContainer.get(container) : undefined;
+    return (side, resource) => sides?.[side].has(resource) === true;
+  };
 }

@@ -1,5 +1,5 @@
 import { isEqual, isObject, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
-import { INJECT_KEY, reportShadow, type Mutated } from '@kube-usher/engine';
+import { asAdvisory, INJECT_KEY, reportShadow, type Mutated } from '@kube-usher/engine';
 import { isPodRequest, type Pod } from '@kube-usher/kubernetes';
 import { inject } from './inject.ts';
 import { warnOfMisspellings } from './misspellings.ts';
@@ -7,6 +7,7 @@ import type { InjectionReport } from './report.ts';
 import { hasOptedOut, selectSidecars, versionFor, type SidecarSet } from './selection.ts';
 import { tryShadow } from './shadow.ts';
 import type { Sidecar, Version } from './sidecar.ts';
+import { checkAnnotationsSize } from './size-limits.ts';
 import { splitPod } from './split-pod.ts';
 
 /** Why a whole Pod gets no sidecar. */
@@ -35,6 +36,7 @@ export function review(
   if (request.operation !== 'CREATE' || !isPodRequest(request) || request.subResource) return skipAll('not-pod-create');
   const pod: Pod = request.object;
   if (!isWellFormed(pod)) return skipAll('invalid-pod');
+  checkAnnotationsSize(pod);
 
   const subject = splitPod(pod, request.namespace ?? pod.metadata?.namespace ?? 'default', namespace);
   const isOptedOut = hasOptedOut(subject.own);
@@ -54,7 +56,11 @@ export function review(
   const shadows = choices.filter(({ version }) => version.isShadow);
   for (const { version } of shadows) {
     const trial = { subject, versions: toApply(choices, version), configured, applied: object };
-    reportShadow(version.id, tryShadow(trial), report.review);
+    reportShadow(
+      version.id,
+      asAdvisory(() => tryShadow(trial)),
+      report.review,
+    );
   }
 
   if (!isEqual(object, pod)) {

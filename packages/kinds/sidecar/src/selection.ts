@@ -1,6 +1,6 @@
 import { quote, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
 import { suggest } from '@kube-usher/documents';
-import { INJECT_KEY, mismatchOf } from '@kube-usher/engine';
+import { INJECT_KEY, inShadow, mismatchOf, reportShadow, type Mismatch } from '@kube-usher/engine';
 import { isWindowsPod, workloadOf, type Pod } from '@kube-usher/kubernetes';
 import { digest } from './digest.ts';
 import { InjectionDenied } from './injection-denied.ts';
@@ -48,7 +48,9 @@ export function selectSidecars(
   }
 
   return asked.filter((sidecar) => {
-    const mismatch = mismatchOf(sidecar, request, namespace);
+    const mismatch = sidecar.isShadow
+      ? mismatchInShadow(sidecar, request, namespace, report)
+      : mismatchOf(sidecar, request, namespace);
     if (mismatch?.by === 'error')
       throw new InjectionDenied('match-condition-error', `sidecar ${sidecar.name}: ${mismatch.why}`);
     if (mismatch) report.skip(sidecar, 'not-matched', mismatch.why);
@@ -59,6 +61,22 @@ export function selectSidecars(
     } else return true;
     return false;
   });
+}
+
+/** A Shadow sidecar whose conditions run out of time is left out, and does not fail the review. */
+function mismatchInShadow(
+  sidecar: Sidecar,
+  request: AdmissionRequest,
+  namespace: KubernetesObject | undefined,
+  { review }: InjectionReport,
+): Mismatch | undefined {
+  return inShadow<Mismatch | undefined>(
+    () => mismatchOf(sidecar, request, namespace),
+    (why) => {
+      reportShadow(sidecar.id, { would: 'fail', why }, review);
+      return { by: 'matchConditions', why };
+    },
+  );
 }
 
 function askedFor(configured: SidecarSet, pod: Pod, namespace: KubernetesObject | undefined): readonly Sidecar[] {

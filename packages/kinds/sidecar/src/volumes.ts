@@ -1,5 +1,5 @@
-import { getField } from '@kube-usher/admission-types';
-import { entriesOf, type Pod, type Volume } from '@kube-usher/kubernetes';
+import { getField, TextMap } from '@kube-usher/admission-types';
+import { entriesOf, nameOf, type Pod, type Volume } from '@kube-usher/kubernetes';
 import { kindOf } from './additions.ts';
 import { holds } from './holds.ts';
 import { InjectionDenied } from './injection-denied.ts';
@@ -11,12 +11,12 @@ const CONTENTS = ['items', 'sources'];
 
 /** Throws `InjectionDenied` when the Pod, or an earlier sidecar, has a different volume by a name that a sidecar needs. */
 export function checkVolumes(sidecars: readonly RenderedSidecar[], own: Pod, { warn }: InjectionReport): void {
-  const earlier = new Map<string, { volume: Volume; sidecar?: string }>();
-  for (const volume of entriesOf(own.spec?.volumes)) earlier.set(volume.name, { volume });
+  const earlier = new TextMap<{ volume: Volume; sidecar?: string }>();
+  for (const volume of entriesOf(own.spec?.volumes)) earlier.set(nameOf(volume), { volume });
   for (const { version, spec } of sidecars) {
     for (const volume of spec.volumes ?? []) {
-      const other = earlier.get(volume.name);
-      if (!other) earlier.set(volume.name, { volume, sidecar: version.name });
+      const other = earlier.get(nameOf(volume));
+      if (!other) earlier.set(nameOf(volume), { volume, sidecar: version.name });
       else if (!servesAs(other.volume, volume)) {
         const need = `sidecar ${version.name} needs a volume named ${volume.name}`;
         const remedy = other.sidecar
@@ -30,7 +30,8 @@ export function checkVolumes(sidecars: readonly RenderedSidecar[], own: Pod, { w
   // A later webhook may still add the volume. If none does, the API server's refusal does not say whose mount it is.
   for (const { version, containers, appContainers } of sidecars) {
     for (const { container } of [...containers, ...appContainers]) {
-      for (const { name } of container.volumeMounts ?? []) {
+      for (const mount of container.volumeMounts ?? []) {
+        const name = nameOf(mount);
         if (earlier.has(name)) continue;
         const cause = `sidecar ${version.name} mounts the volume ${name}, which neither the Pod nor a sidecar has`;
         warn(`${cause}; add it to spec.volumes of either`);

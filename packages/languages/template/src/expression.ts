@@ -1,5 +1,6 @@
 import { suggest } from '@kube-usher/documents';
 import { TemplateError, TemplateValueError } from './errors.ts';
+import { LimitError } from './limits.ts';
 import type { Call, Expression, PathExpression } from './syntax.ts';
 import { ArgumentError, HELPERS } from './template-helpers.ts';
 import { member } from './values.ts';
@@ -54,6 +55,7 @@ export function compileCall(call: Call, frame: Frame): Evaluate {
     try {
       return helper.call(...args.map((arg) => arg(scope)));
     } catch (error) {
+      if (error instanceof LimitError) throw new TemplateValueError(line, `{{${print(call)}}} ${error.message}`);
       throw error instanceof ArgumentError
         ? new TemplateValueError(line, `{{${print(call)}}}: ${error.message}`)
         : error;

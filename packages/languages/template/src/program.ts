@@ -4,6 +4,7 @@ import { isObject, setField } from '@kube-usher/admission-types';
 import { suggest } from '@kube-usher/documents';
 import { TemplateError, TemplateValueError } from './errors.ts';
 import { compileCall, compileExpression, nameOf, print, type Evaluate, type Frame, type Scope } from './expression.ts';
+import { countSteps, LimitError, MAX_LOOPED_TEXT, MAX_PIECES, meter, STEPS_PER_BLOCK } from './limits.ts';
 import type { Block, Content, Expression, PartialCall, Program, Statement } from './syntax.ts';
 import { HELPERS } from './template-helpers.ts';
 import { conditionOf, extendRoute, type Assumption, type Condition, type Route } from './trials.ts';
@@ -26,6 +27,8 @@ export interface Output {
   readonly values: unknown[];
   /** The branches taken and the loop counts, which alone decide `pieces`. */
   route: string;
+  /** The length of the template's own text that loops have written. */
+  loopedText: number;
   /** For a trial without values, in which each loop runs once or not at all. */
   readonly assume: Assumption | undefined;
 }
@@ -42,9 +45,6 @@ interface Place {
   /** Collects the route to every branch. */
   readonly branches: Route[];
 }
-
-/** The most stretches of text, values and turns of a loop in one rendering. */
-export const MAX_PIECES = 100_000;
 
 const BLOCKS = ['if', 'unless', 'each', 'with', 'raw'];
 
@@ -77,7 +77,12 @@ function compileStatement(statement: Statement, place: Place): Run | undefined {
   switch (statement.type) {
     case 'ContentStatement': {
       const piece: Piece = { text: statement.value, line: firstLine(statement), ...where };
-      return statement.value === '' ? undefined : (_scope, output) => void output.pieces.push(piece);
+      if (statement.value === '') return undefined;
+      const looped = isInLoop(place.frame) ? statement.value.length : 0;
+      return (_scope, output) => {
+        output.pieces.push(piece);
+        output.loopedText += looped;
+      };
     }
     case 'MustacheStatement': {
       const piece: Piece = { expression: print(statement), line, ...where };
@@ -97,6 +102,10 @@ function compileStatement(statement: Statement, place: Place): Run | undefined {
     default:
       throw new TemplateError(line, 'partial blocks and decorators are not supported; use {{#*inline}} and {{> name}}');
   }
+}
+
+function isInLoop(frame: Frame | undefined): boolean {
+  return frame !== undefined && (frame.isLoop === true || isInLoop(frame.parent));
 }
 
 /** A tag alone on its line takes that line's end with it, so the text after it starts lower down. */
@@ -171,7 +180,7 @@ function loop(evaluate: Evaluate, condition: Condition, body: Run, otherwise: Ru
   const fail = (message: string): never => {
     throw new TemplateValueError(block.loc.start.line, `{{#${print(block)}}} ${message}`);
   };
-  return (scope, output) => {
+  const run: Run = (scope, output) => {
     const subject = output.assume === undefined ? (evaluate(scope) ?? []) : output.assume(condition) ? [undefined] : [];
     // Maps go in order of key, so that the output does not depend on how the object was written.
     const keys = isObject(subject) ? Object.keys(subject).sort() : undefined;
@@ -179,11 +188,21 @@ function loop(evaluate: Evaluate, condition: Condition, body: Run, otherwise: Ru
     output.route += `${count},`;
     if (count === 0) otherwise(scope, output);
     for (let index = 0; index < count; index++) {
+      countSteps(STEPS_PER_BLOCK);
       const key = keys?.[index] ?? index;
       const context = (subject as Record<string | number, unknown>)[key];
       const position = { key, index, first: index === 0, last: index === count - 1 };
       body({ context, root: scope.root, parent: scope, loop: position }, output);
-      if (output.pieces.length + output.route.length > MAX_PIECES) fail(`renders more than ${MAX_PIECES} pieces`);
+      if (output.pieces.length > MAX_PIECES) fail(`renders more than ${MAX_PIECES} pieces`);
+      if (output.loopedText > MAX_LOOPED_TEXT) fail(`renders more than ${MAX_LOOPED_TEXT / 1024} KiB of text`);
+    }
+  };
+  return (scope, output) => {
+    try {
+      run(scope, output);
+    } catch (error) {
+      if (error instanceof LimitError) fail(error.message);
+      throw error;
     }
   };
 }
@@ -207,6 +226,8 @@ function compilePartial(call: PartialCall, place: Place): Run {
   const withArguments: Evaluate = (scope) => {
     const given = context(scope);
     const all = isObject(given) ? { ...given } : {};
+    // The next turn of a loop checks the count, and outside a loop this happens once.
+    meter.steps += STEPS_PER_BLOCK + Object.keys(all).length;
     for (const [key, evaluate] of named ?? []) setField(all, key, evaluate(scope));
     return all;
   };

@@ -16,9 +16,11 @@ export interface Skeleton {
   isConditional(offset: number): boolean;
 }
 
+const MARKER = new RegExp(`${MARKER_START}(\\d+)${MARKER_END}`);
+
 /** Splits text so that its odd parts are the numbers of its markers. */
 export function splitMarkers(text: string): string[] {
-  return text.split(new RegExp(`${MARKER_START}(\\d+)${MARKER_END}`));
+  return text.split(MARKER);
 }
 
 export function parseSkeleton(pieces: readonly Piece[]): Skeleton {
@@ -29,7 +31,8 @@ export function parseSkeleton(pieces: readonly Piece[]): Skeleton {
   for (const piece of pieces) {
     const own = piece.text ?? `${MARKER_START}${holes.push(piece) - 1}${MARKER_END}`;
     const isLineStart = parts.at(-1)?.endsWith('\n') ?? true;
-    const part = (isLineStart ? piece.indent : '') + own.replace(/\n(?=[^])/g, `\n${piece.indent}`);
+    const part =
+      piece.indent === '' ? own : (isLineStart ? piece.indent : '') + own.replace(/\n(?=[^])/g, `\n${piece.indent}`);
     starts.push(length);
     parts.push(part);
     length += part.length;

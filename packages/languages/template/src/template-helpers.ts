@@ -1,5 +1,6 @@
 import { isEqual, isObject, toJson } from '@kube-usher/admission-types';
-import { compareQuantities } from '@kube-usher/kubernetes';
+import { compareQuantities, sizeOf } from '@kube-usher/kubernetes';
+import { countSteps, countText, MAX_STEPS } from './limits.ts';
 import { isScalar, isTruthy, member } from './values.ts';
 
 /** A function from values to a value. It sees no template text and writes none. A result of undefined is missing. */
@@ -13,11 +14,14 @@ export class ArgumentError extends Error {}
 
 function text(value: unknown): string {
   if (!isScalar(value)) throw new ArgumentError('it needs text, and was given a list or an object');
-  return String(value);
+  const result = String(value);
+  countText(result.length);
+  return result;
 }
 
 function list(value: unknown): readonly unknown[] {
   if (!Array.isArray(value)) throw new ArgumentError('it needs a list');
+  countSteps(value.length);
   return value;
 }
 
@@ -29,11 +33,13 @@ function integer(value: unknown): number {
 
 /** Labels and annotations are always strings, so 8080 equals "8080". */
 function equals(a: unknown, b: unknown): boolean {
-  return isScalar(a) && isScalar(b) ? String(a) === String(b) : isEqual(a ?? null, b ?? null);
+  if (isScalar(a) && isScalar(b)) return text(a) === text(b);
+  if (typeof a === 'object' && typeof b === 'object') countSteps((sizeOf(a) + sizeOf(b)) / 4);
+  return isEqual(a ?? null, b ?? null);
 }
 
 function contains(whole: unknown, part: unknown): boolean {
-  if (Array.isArray(whole)) return whole.some((entry) => equals(entry, part));
+  if (Array.isArray(whole)) return list(whole).some((entry) => equals(entry, part));
   return isObject(whole) ? Object.hasOwn(whole, text(part)) : text(whole).includes(text(part));
 }
 
@@ -44,7 +50,28 @@ function find(entries: unknown, field: unknown, value: unknown): unknown {
 
 /** One list of the `field` of every entry. A field that is itself a list gives its entries, and a missing one nothing. */
 function pluck(entries: unknown, field: unknown): unknown[] {
-  return list(entries).flatMap((entry) => member(entry, text(field)) ?? []);
+  return list(entries).flatMap((entry) => {
+    const value = member(entry, text(field)) ?? [];
+    return Array.isArray(value) ? list(value) : value;
+  });
+}
+
+function split(whole: unknown, separator: unknown): readonly unknown[] {
+  return list(text(whole).split(text(separator), MAX_STEPS + 1));
+}
+
+function join(items: unknown, separator: unknown = ','): string {
+  const [parts, between] = [list(items).map(text), text(separator)];
+  countText(parts.reduce((length, part) => length + part.length, between.length * Math.max(0, parts.length - 1)));
+  return parts.join(between);
+}
+
+function json(value: unknown): string {
+  // Writing JSON takes several times as long as copying text does.
+  const size = sizeOf(value);
+  countText(size);
+  countSteps(size / 4);
+  return toJson(value);
 }
 
 /** A helper that is handed missing values too. */
@@ -87,11 +114,11 @@ export const HELPERS: ReadonlyMap<string, Helper> = new Map(
     lookup: strict(2, 2, (object, key) => member(object, text(key))),
     find: strict(3, 3, find),
     pluck: strict(2, 2, pluck),
-    json: strict(1, 1, (value) => toJson(value)),
-    join: strict(1, 2, (items, separator = ',') => list(items).map(text).join(text(separator))),
-    split: strict(2, 2, (whole, separator) => text(whole).split(text(separator))),
-    concat: strict(1, Infinity, (...parts) => parts.map(text).join('')),
-    replace: strict(3, 3, (whole, from, to) => text(whole).split(text(from)).join(text(to))),
+    json: strict(1, 1, json),
+    join: strict(1, 2, join),
+    split: strict(2, 2, split),
+    concat: strict(1, Infinity, (...parts) => join(parts, '')),
+    replace: strict(3, 3, (whole, from, to) => join(split(whole, from), to)),
     lower: strict(1, 1, (value) => text(value).toLowerCase()),
     upper: strict(1, 1, (value) => text(value).toUpperCase()),
     base64: strict(1, 1, (value) => Buffer.from(text(value)).toString('base64')),

@@ -238,7 +238,7 @@ describe('a value at fault names its line', () => {
     const l = Array.from({ length: 1000 }, () => 1);
     expect(
       failure(() => render('{{#each v.l}}{{#each v.l}}{{#each v.l}}{{/each}}{{/each}}{{/each}}', { l })),
-    ).toContain('renders more than 100000 pieces');
+    ).toContain('takes the template past its limit of 1000000 steps');
   });
 });
 

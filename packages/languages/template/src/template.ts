@@ -1,9 +1,12 @@
 import { toJson } from '@kube-usher/admission-types';
+import { MAX_OBJECT_BYTES, sizeOf } from '@kube-usher/kubernetes';
 import { LRUCache } from 'lru-cache';
 import { hash } from 'node:crypto';
 import { compileBuilder, type Builder } from './builder.ts';
+import { TemplateValueError } from './errors.ts';
 import type { Variables } from './expression.ts';
 import type { Shape, StrayField } from './job.ts';
+import { meter } from './limits.ts';
 import { compileProgram, type Output } from './program.ts';
 import { parseSkeleton } from './skeleton.ts';
 import { parseTemplate } from './syntax.ts';
@@ -18,6 +21,10 @@ export interface Rendering {
   readonly value: unknown;
   /** A short text that differs whenever `value` does. */
   readonly fingerprint: string;
+  /** About the length of `value` as JSON. */
+  readonly size: number;
+  /** What making it took, or would have with nothing cached, in steps of about 50 ns. */
+  readonly steps: number;
 }
 
 export interface Template {
@@ -30,11 +37,17 @@ export interface Template {
 /** Bounds on the builders kept for one template: their number, and the length of the text that they came from. */
 const CACHE = { max: 512, maxSize: 1 << 20 };
 
+/** A long route is filed under its hash, since in a `Map` very long keys of one length all collide. */
+const MAX_PLAIN_ROUTE = 1024;
+
+const STEPS_PER_PIECE = 160;
+
 /** Throws `TemplateError`, also for what shows when each branch is tried with no values. */
 export function compileTemplate(source: string, { variables, ...shape }: TemplateOptions): Template {
   const program = compileProgram(parseTemplate(source), { variables });
   const run = (view: object, assume?: Assumption): Output => {
-    const output: Output = { pieces: [], values: [], route: '', assume };
+    const output: Output = { pieces: [], values: [], route: '', loopedText: 0, assume };
+    meter.steps = 0;
     program.run({ context: view, root: view }, output);
     return output;
   };
@@ -42,22 +55,28 @@ export function compileTemplate(source: string, { variables, ...shape }: Templat
   const strays = planTrials(program.branches).flatMap(
     (assume) => compileBuilder(parseSkeleton(run({}, assume).pieces), shape, true).strays,
   );
-  const builders = new LRUCache<string, Pick<Builder, 'build' | 'used'> & { digest: string }>(CACHE);
+  const builders = new LRUCache<string, Pick<Builder, 'build' | 'used'> & { digest: string; length: number }>(CACHE);
 
   return {
     strayFields: strays.filter(({ line }, at) => strays.findIndex((other) => other.line === line) === at),
     render(view) {
       const { pieces, values, route } = run(view);
-      let builder = builders.get(route);
+      const key = route.length > MAX_PLAIN_ROUTE ? `#${hash('sha256', route)}` : route;
+      let builder = builders.get(key);
       if (!builder) {
         const skeleton = parseSkeleton(pieces);
         const { build, used, signature } = compileBuilder(skeleton, shape, false);
-        builder = { build, used, digest: hash('sha256', signature, 'base64url') };
-        builders.set(route, builder, { size: skeleton.length + route.length + 1 });
+        builder = { build, used, digest: hash('sha256', signature, 'base64url'), length: skeleton.length };
+        builders.set(key, builder, { size: skeleton.length + key.length + 1 });
       }
+      const used = builder.used.map((at) => values[at]);
+      const size = sizeOf(used);
+      if (size > MAX_OBJECT_BYTES) throw new TemplateValueError(1, "its values pass the API server's limit of 3 MiB");
       return {
         value: builder.build(values),
-        fingerprint: builder.digest + toJson(builder.used.map((at) => values[at])),
+        fingerprint: builder.digest + toJson(used),
+        size: builder.length + size,
+        steps: meter.steps + pieces.length * STEPS_PER_PIECE,
       };
     },
   };

@@ -1,0 +1,137 @@
+// The CPU time that one review may take. It is the backstop behind each kind's own limits on size: a server has one
+// thread, so a review that takes long keeps every other one waiting.
+//
+// A review is charged only while its own code runs, and `andThen` carries its budget across a wait. Nothing can stop
+// running code from outside, so the engine checks before each step, CEL checks as it goes, and so do kinds in long loops.
+import type { AdmissionRequest } from '@kube-usher/admission-types';
+import { setInterrupt } from '@kube-usher/cel';
+import { sizeOf } from '@kube-usher/kubernetes';
+import { threadCpuTime } from './cpu-time.ts';
+
+/** For the documents that deny or apply. Parsing and replying must fit in what this leaves of 250 ms. */
+export const ENFORCING_MS = 100;
+/** Work that can only warn, audit or shadow gets what the others leave of their time, and at least this much. */
+export const ADVISORY_MS = 20;
+
+/**
+ * Compiling and collecting garbage are CPU time too, and can fall on any review. So an ordinary one is never stopped:
+ * one whose objects are no larger than this together, and that has done no more work than this.
+ */
+export const ORDINARY_BYTES = 128 * 1024;
+export const ORDINARY_WORK = 500_000;
+
+/** Work is counted in CEL's units of cost. CEL checks after this many, and a step counts one for this many bytes. */
+const WORK_PER_INTERRUPT = 5000;
+const BYTES_PER_WORK = 32;
+
+/** The review has used up its time. The engine catches it, and a kind must let it pass. */
+export class OverBudgetError extends Error {
+  override readonly name = 'OverBudgetError';
+}
+
+/** The budget of the review whose code is running. */
+let running: Budget | undefined;
+
+class Budget {
+  isAdvisory = false;
+  work = 0;
+  steps = 0;
+  #enforcingMs = 0;
+  #advisoryMs = 0;
+  #chargedUntil = 0;
+  #bytes: number | undefined;
+  readonly #request: AdmissionRequest;
+  readonly #cpuTime: () => number;
+
+  constructor(request: AdmissionRequest, cpuTime: () => number) {
+    this.#request = request;
+    this.#cpuTime = cpuTime;
+  }
+
+  start(): void {
+    this.#chargedUntil = this.#cpuTime();
+  }
+
+  charge(): void {
+    const now = this.#cpuTime();
+    if (this.isAdvisory) this.#advisoryMs += now - this.#chargedUntil;
+    else this.#enforcingMs += now - this.#chargedUntil;
+    this.#chargedUntil = now;
+  }
+
+  check(): void {
+    this.charge();
+    const isSpent = this.isAdvisory
+      ? this.#advisoryMs > Math.max(ADVISORY_MS, ENFORCING_MS - this.#enforcingMs)
+      : this.#enforcingMs > ENFORCING_MS;
+    if (!isSpent || this.#isOrdinary()) return;
+    throw new OverBudgetError(
+      `the review has used up its limit of ${ENFORCING_MS} ms of CPU time; make the object smaller`,
+    );
+  }
+
+  #isOrdinary(): boolean {
+    if (this.work > ORDINARY_WORK) return false;
+    const { object, oldObject } = this.#request;
+    const bytes = (this.#bytes ??= sizeOf([object, oldObject], ORDINARY_BYTES));
+    return bytes <= ORDINARY_BYTES && this.work + (this.steps * bytes) / BYTES_PER_WORK <= ORDINARY_WORK;
+  }
+}
+
+function runIn<T>(budget: Budget, isAdvisory: boolean, work: () => T): T {
+  const outer = running;
+  const wasAdvisory = budget.isAdvisory;
+  if (outer === budget) budget.charge();
+  else budget.start();
+  running = budget;
+  budget.isAdvisory = isAdvisory;
+  try {
+    return work();
+  } finally {
+    budget.charge();
+    budget.isAdvisory = wasAdvisory;
+    running = outer;
+  }
+}
+
+/** Whether a review is running. One that starts now is part of it: it shares the budget, and leaves it the error. */
+export function isInsideReview(): boolean {
+  return running !== undefined;
+}
+
+/** Runs the synchronous start of a review under a budget of its own. */
+export function withBudget<T>(request: AdmissionRequest, cpuTime: (() => number) | undefined, work: () => T): T {
+  return runIn(new Budget(request, cpuTime ?? threadCpuTime), false, work);
+}
+
+/** Runs work that can only warn, audit or shadow, so that it takes no time from what denies or applies. */
+export function asAdvisory<T>(work: () => T): T {
+  return running && !running.isAdvisory ? runIn(running, true, work) : work();
+}
+
+/** Runs work under the budget that was running when this function was made. */
+export type Resume = <T>(work: () => T) => T;
+
+/** For code that goes on after an `await`, where no budget is running. */
+export function keepBudget(): Resume {
+  const budget = running;
+  if (!budget) return (work) => work();
+  const { isAdvisory } = budget;
+  return (work) => runIn(budget, isAdvisory, work);
+}
+
+/** Throws `OverBudgetError` if the review's time is up. `work` is what was done since the last call, in CEL's units. */
+export function checkBudget(work = 0): void {
+  if (!running) return;
+  running.work += work;
+  running.check();
+}
+
+/** As `checkBudget`, before a step that may read the whole request. */
+export function beginStep(): void {
+  if (!running) return;
+  running.steps++;
+  running.check();
+}
+
+setInterrupt(() => checkBudget(WORK_PER_INTERRUPT));

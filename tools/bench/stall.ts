@@ -30,6 +30,10 @@ const CASES: Record<string, { clients: number; sends: string | Buffer }> = {
   Nothing: { clients: TOO_MANY, sends: '' },
   '15 KiB each of headers and body': { clients: TOO_MANY, sends: part(15 * KIB, headers) },
   '15 KiB of headers, 256 KiB of a body': { clients: TOO_MANY, sends: part(256 * KIB, headers) },
+  'A whole body of 256 KiB, then headers and 15 KiB': {
+    clients: TOO_MANY,
+    sends: headOf(256 * KIB) + ' '.repeat(256 * KIB) + part(15 * KIB, headers),
+  },
   '15 MiB of a body': { clients: 100, sends: part(15 * KIB * KIB) },
   'Most of a TLS handshake': { clients: TOO_MANY, sends: hello },
   'A review, and reads none of 8 MiB': { clients: 60, sends: headOf(Buffer.byteLength(echoed)) + echoed },

@@ -80,7 +80,7 @@ describe('a large review', () => {
       (count) => `[${listOf(count / 100, (at) => `{${listOf(100, (key) => `"k${at}.${key}":0`)}}`)}]`,
     ],
     ['map keys', 100_000, 0.3, (count) => `[${listOf(count, () => '{"34":0}')}]`],
-    ['numbers with 16 digits or an exponent', 30_000, 0.9, (count) => `[${listOf(count, () => '9007199254740993')}]`],
+    ['numbers with 16 digits or an exponent', 30_000, 0.85, (count) => `[${listOf(count, () => '9007199254740993')}]`],
     [
       'keys of over 16383 characters',
       32,

@@ -83,6 +83,8 @@ export function scanJson(text: string, isLimited: boolean): Span[] {
           isPlain &&= isDigit(next);
         }
         if (isPlain && at - start < 9) continue;
+        // Such a number is slower to parse, and is allocated.
+        values++;
         // A field that changes from a small integer to another number changes its object's hidden class.
         keysHash = mix(keysHash, MINUS);
         if (isLong(text, start, at + 1)) largeNumbers.push([start, at + 1]);

@@ -7,7 +7,7 @@ export const DEFAULT_MAX_REVIEW_BYTES = 16 * MIB;
 /** What clients together can make the server hold. */
 export interface Capacity {
   readonly connections: number;
-  /** Of those connections, the ones that are still in the TLS handshake. */
+  /** Of those connections, the ones that are still in the TLS handshake, where a ClientHello may take 128 KiB. */
   readonly handshakes: number;
   /** Bodies that have not all arrived, and replies that have not all left. */
   readonly transferBytes: number;
@@ -30,15 +30,13 @@ export const SMALL_TRANSFER_BYTES = 16 * KIB;
 
 /**
  * The most memory that a server takes, in MiB, by what it is for. The chart's memory limit follows from the sum.
- * tools/bench/stall.ts measures the costs of a connection and of a handshake.
+ * tools/bench/stall.ts measures the cost of a connection.
  */
 export const MEMORY_BUDGET_MIB = {
   /** The code, the configuration, and the namespaces of a large cluster. */
   program: 160,
-  /** TLS buffers, 16 KiB of headers, and a small body or reply. */
-  connections: (CAPACITY.connections * 160 * KIB) / MIB,
-  /** OpenSSL accepts a ClientHello of 128 KiB. */
-  handshakes: (CAPACITY.handshakes * 128 * KIB) / MIB,
+  /** TLS buffers that a large body has grown, 16 KiB of headers, and a small body or reply; or else a handshake. */
+  connections: (CAPACITY.connections * 184 * KIB) / MIB,
   /** As much again has been dropped, and waits for the garbage collector. */
   transfers: (2 * CAPACITY.transferBytes) / MIB,
   waitingReviews: CAPACITY.waitingBytes / MIB,

@@ -53,6 +53,5 @@ function compileName({ name, at }: NodeOf<'name'>, scope: Scope): Compiled {
     scope.refuse("undeclared reference to 'params', which needs a ValidatingAdmissionPolicy with a paramKind", at);
   }
   if (name === 'variables') scope.refuse("'variables' must be followed by a name, as in variables.containers", at);
-  scope.reads.add(name);
   return findGlobal(name) ?? scope.refuse(`undeclared reference to '${name}'`, at);
 }

@@ -6,7 +6,6 @@ import { CompileError, EvaluationError, fail, refuser } from './errors.ts';
 import { parse } from './parse.ts';
 import type { ReadPath } from './paths.ts';
 import { createPlaces, Reads } from './reads.ts';
-import type { Variable } from './scope.ts';
 import { trace, type Trace } from './trace.ts';
 import { DYN, typeText } from './types.ts';
 import { kindOf, typeName, type Kind, type List, type Struct, type Value } from './values.ts';
@@ -25,8 +24,6 @@ export interface Expression<T> {
    * the name that `withLocal` declared.
    */
   readonly evaluate: (activation: Activation, local?: unknown) => T;
-  /** Which of `object`, `oldObject`, `request`, `params` and `namespaceObject` it uses, variables included. */
-  readonly reads: ReadonlySet<string>;
   /** All that its result can depend on, variables included. */
   readonly paths: readonly ReadPath[];
 }
@@ -49,6 +46,11 @@ export interface Condition {
   readonly paths: readonly ReadPath[];
 }
 
+/** A compiled expression or variable, with what it reads. */
+interface Traced extends Trace {
+  readonly run: Run;
+}
+
 export interface EnvironmentOptions {
   readonly hasParams?: boolean;
   /** The type names that object literals may have. `Object.*` stands for every name that starts with `Object.`. */
@@ -58,33 +60,30 @@ export interface EnvironmentOptions {
 export function createEnvironment({ hasParams = false, objectTypes = [] }: EnvironmentOptions = {}): Environment {
   const isObjectType = (name: string): boolean =>
     objectTypes.some((allowed) => (allowed.endsWith('.*') ? name.startsWith(allowed.slice(0, -1)) : name === allowed));
-  const variables = new Map<string, Variable>();
-  const traces = new Map<string, Trace>();
+  const variables = new Map<string, Traced>();
   const places = createPlaces();
   let slots = 0;
 
-  const compileText = (source: string, local?: string, results?: readonly Kind[]): Variable & { traced: Trace } => {
+  const compileText = (source: string, local?: string, results?: readonly Kind[]): Traced => {
     const refuse = refuser(source);
     const tree = parse(source, refuse);
-    const names = new Set<string>();
     const locals = local === undefined ? [] : [{ name: local, type: DYN }];
-    const { type, run } = compile(tree, { hasParams, isObjectType, variables, locals, reads: names, refuse, compile });
+    const { type, run } = compile(tree, { hasParams, isObjectType, variables, locals, refuse, compile });
     if (results && type.name !== 'dyn' && !results.includes(type.name as Kind)) {
       refuse(wrongResult(results, typeText(type)), 0);
     }
     const reads = new Reads(places);
-    const origins = trace(tree, { reads, variables: traces, local, bound: [] });
-    return { run: metered(run), reads: names, traced: { reads, origins } };
+    const origins = trace(tree, { reads, variables, local, bound: [] });
+    return { run: metered(run), reads, origins };
   };
 
   const environmentWith = (local?: string): Environment => ({
     define(name, expression) {
-      const { run, reads, traced } = compileText(expression);
-      variables.set(name, { run: remembered(name, slots++, run), reads });
-      traces.set(name, traced);
+      const variable = compileText(expression);
+      variables.set(name, { ...variable, run: remembered(name, slots++, variable.run) });
     },
     compile<T extends keyof Results>(expression: string, ...results: T[]) {
-      const { run, reads, traced } = compileText(expression, local, results);
+      const { run, reads, origins } = compileText(expression, local, results);
       const takesBool = results.includes('bool' as T);
       const evaluate = (on: Activation, localValue?: unknown): Results[T] => {
         if (local !== undefined) on.locals[0] = (localValue ?? null) as Value;
@@ -93,8 +92,8 @@ export function createEnvironment({ hasParams = false, objectTypes = [] }: Envir
         const kind = kindOf(value);
         return results.includes(kind as T) ? (value as Results[T]) : fail(wrongResult(results, typeName(kind)));
       };
-      traced.reads.whole(traced.origins);
-      return { evaluate, reads, paths: traced.reads.paths() };
+      reads.whole(origins);
+      return { evaluate, paths: reads.paths() };
     },
     withLocal(name) {
       if (name === 'variables' || findGlobal(name)) throw new CompileError(`'${name}' is already declared`);

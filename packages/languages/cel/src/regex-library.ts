@@ -21,6 +21,8 @@ interface Pattern {
   readonly regex: RE2JS;
   /** The cost of ten characters of text. */
   readonly weight: number;
+  /** The number of instructions. */
+  readonly size: number;
   readonly isCached: boolean;
 }
 
@@ -48,9 +50,9 @@ function compilePattern(source: string, isCached: boolean): Box<Pattern> {
   charge(100 + 20 * source.length + classesCost(source));
   try {
     const regex = RE2JS.compile(source);
-    charge(5 * regex.programSize());
-    const weight = Math.max(source.length / 4, regex.programSize() / 16);
-    return new Box('pattern', { regex, weight, isCached });
+    const size = regex.programSize();
+    charge(5 * size);
+    return new Box('pattern', { regex, weight: Math.max(source.length / 4, size / 16), size, isCached });
   } catch (error) {
     if (error instanceof RE2JSException) fail(error.message.slice(0, 256));
     throw error;
@@ -66,7 +68,7 @@ function cachedPattern(source: string): Box<Pattern> {
   if (!pattern) {
     if (instructionBound(source) > MAX_INSTRUCTIONS) throw new CostLimitError();
     cache.patterns.set(source, (pattern = compilePattern(source, true)));
-    cache.work += 10 * pattern.content.regex.programSize();
+    cache.work += 10 * pattern.content.size;
   }
   return pattern;
 }
@@ -85,10 +87,9 @@ export function asPattern(argument: Compiled): Compiled {
 }
 
 /** Charges Kubernetes' cost, and returns the text to give to as many searches. */
-function paidFor(text: string, { regex, weight, isCached }: Pattern, searches: number): string {
+function paidFor(text: string, { weight, size, isCached }: Pattern, searches: number): string {
   charge(((text.length + 1) / 10) * weight);
   if (isCached) cache.work += text.length;
-  const size = regex.programSize();
   const steps = text.length * size * searches;
   if (steps > MAX_UNMETERED_STEPS) return new MeteredText(text, size) as unknown as string;
   countWork(steps / 10);

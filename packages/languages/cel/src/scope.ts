@@ -11,21 +11,14 @@ export interface Compiled {
   readonly constant?: Value;
 }
 
-export interface Variable {
-  readonly run: Run;
-  readonly reads: ReadonlySet<string>;
-}
-
 /** What a part of an expression can refer to. */
 export interface Scope {
   readonly hasParams: boolean;
   /** Whether object literals may have this type name. */
   readonly isObjectType: (name: string) => boolean;
-  readonly variables: ReadonlyMap<string, Variable>;
+  readonly variables: ReadonlyMap<string, { readonly run: Run }>;
   /** In the order of `Activation.locals`. */
   readonly locals: readonly { readonly name: string; readonly type: Type }[];
-  /** Collects the global names that the expression uses. */
-  readonly reads: Set<string>;
   /** Inside the arguments of `format`, a list may mix types. */
   readonly mixedLiterals?: boolean;
   readonly refuse: Refuse;

@@ -48,7 +48,6 @@ function compileVariable({ operand, name, at }: NodeOf<'field'>, scope: Scope): 
   if (qualifiedName(operand, scope) !== 'variables') return undefined;
   const variable =
     scope.variables.get(name) ?? scope.refuse(`undefined variable '${name}' (it must be defined before its use)`, at);
-  for (const read of variable.reads) scope.reads.add(read);
   return variable.run;
 }
 

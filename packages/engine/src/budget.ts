@@ -3,28 +3,30 @@
 //
 // A review is charged only while its own code runs, and `andThen` carries its budget across a wait. Nothing can stop
 // running code from outside, so the engine checks before each step, CEL checks as it goes, and so do kinds in long loops.
-import type { AdmissionRequest } from '@kube-usher/admission-types';
+import { threadCpuTime, type AdmissionRequest } from '@kube-usher/admission-types';
 import { setInterrupt } from '@kube-usher/cel';
 import { sizeOf } from '@kube-usher/kubernetes';
-import { threadCpuTime } from './cpu-time.ts';
 
-/** For the documents that deny or apply. Parsing and replying must fit in what this leaves of 250 ms. */
-export const ENFORCING_MS = 100;
+/** For the documents that deny or apply. It leaves room in 250 ms for reading, replying, and a late check. */
+const ENFORCING_MS = 100;
+/** Parsing takes longer only for megabytes of small values. The excess comes off the documents' time, up to a point. */
+const FREE_PARSING_MS = 30;
+const MAX_CHARGED_PARSING_MS = 80;
 /** Work that can only warn, audit or shadow gets what the others leave of their time, and at least this much. */
-export const ADVISORY_MS = 20;
+const ADVISORY_MS = 20;
 
 /**
  * Compiling and collecting garbage are CPU time too, and can fall on any review. So an ordinary one is never stopped:
  * one whose objects are no larger than this together, and that has done no more work than this.
  */
-export const ORDINARY_BYTES = 128 * 1024;
-export const ORDINARY_WORK = 500_000;
+const ORDINARY_BYTES = 128 * 1024;
+const ORDINARY_WORK = 500_000;
 
 /** Work is counted in CEL's units of cost. CEL checks after this many, and a step counts one for this many bytes. */
 const WORK_PER_INTERRUPT = 5000;
 const BYTES_PER_WORK = 32;
 
-/** The review has used up its time. The engine catches it, and a kind must let it pass. */
+/** The review has used up its time, or would. The engine catches it, and a kind must let it pass. */
 export class OverBudgetError extends Error {
   override readonly name = 'OverBudgetError';
 }
@@ -36,14 +38,15 @@ class Budget {
   isAdvisory = false;
   work = 0;
   steps = 0;
-  #enforcingMs = 0;
+  #enforcingMs: number;
   #advisoryMs = 0;
   #chargedUntil = 0;
   #bytes: number | undefined;
   readonly #request: AdmissionRequest;
   readonly #cpuTime: () => number;
 
-  constructor(request: AdmissionRequest, cpuTime: () => number) {
+  constructor(request: AdmissionRequest, cpuTime: () => number, parsingMs: number) {
+    this.#enforcingMs = Math.min(Math.max(0, parsingMs - FREE_PARSING_MS), MAX_CHARGED_PARSING_MS);
     this.#request = request;
     this.#cpuTime = cpuTime;
   }
@@ -100,8 +103,13 @@ export function isInsideReview(): boolean {
 }
 
 /** Runs the synchronous start of a review under a budget of its own. */
-export function withBudget<T>(request: AdmissionRequest, cpuTime: (() => number) | undefined, work: () => T): T {
-  return runIn(new Budget(request, cpuTime ?? threadCpuTime), false, work);
+export function withBudget<T>(
+  request: AdmissionRequest,
+  { cpuTime = threadCpuTime }: { readonly cpuTime?: (() => number) | undefined },
+  { parsingMs = 0 }: { readonly parsingMs?: number },
+  work: () => T,
+): T {
+  return runIn(new Budget(request, cpuTime, parsingMs), false, work);
 }
 
 /** Runs work that can only warn, audit or shadow, so that it takes no time from what denies or applies. */

@@ -25,6 +25,8 @@ export interface EngineContext extends ReviewContext {
   readonly explain?: ((explanation: Explanation) => void) | undefined;
   /** The call came through the webhook entry that has only `advisoryRules`. Another one sends what `rules` covers. */
   readonly isAdvisory?: boolean;
+  /** The CPU time that the server took to parse the request. A long one counts against the review's budget. */
+  readonly parsingMs?: number;
   /** Look-ups that replace the engine's own for this review, as when a mutation is only being worked out. */
   readonly lookups?: Partial<Lookups> | undefined;
 }

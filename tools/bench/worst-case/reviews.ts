@@ -59,7 +59,8 @@ function countFor(shape: Shape, base: Pod, bytes: number): number {
 }
 
 /** Shrinks a review that is refused unparsed, since the one just inside the limits costs the most. */
-export function largestReview(shape: Shape, form: Form, pods: Pods, bytes = MAX_OBJECT_BYTES): string {
+export function largestReview(shape: Shape, form: Form, pods: Pods, limit = MAX_OBJECT_BYTES): string {
+  const bytes = Math.min(limit, shape.bytes ?? limit);
   const base = pods[form.from];
   const most = bytes * (form.name === 'UPDATE' ? 2 : 1);
   for (let count = countFor(shape, base, bytes * 0.95); ; count = Math.floor(count * 0.75)) {

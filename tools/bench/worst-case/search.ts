@@ -46,7 +46,7 @@ export async function* search(shapes: readonly Shape[], bytes?: number): AsyncGe
       const parsingMs = cpuMs() - beforeParsing;
       for (const app of form.apps) {
         const start = cpuMs();
-        const outcome = (await engines.get(app)?.review(request, context)) as Outcome;
+        const outcome = (await engines.get(app)?.review(request, { ...context, parsingMs })) as Outcome;
         buildReply(request, outcome);
         const totalMs = parsingMs + cpuMs() - start;
         yield { app, shape, form, parsingMs, totalMs, answer: `${outcome.verdict} (${outcome.reason ?? ''})` };

@@ -7,6 +7,8 @@ export interface Shape {
   readonly name: string;
   /** Changes the Pod so that it grows in step with `count`. */
   readonly grow: (pod: JsonObject, count: number) => void;
+  /** The size to which it is grown, if that is less than the most that the API server takes. */
+  readonly bytes?: number;
 }
 
 /** A number stands for a list's last entry, which among containers is the app's own. */
@@ -123,6 +125,12 @@ function upTo(most: number, { name, grow }: Shape): Shape {
   return { name: `${name} (${most})`, grow: (pod, count) => grow(pod, Math.min(count, most)) };
 }
 
+/** Just inside the API server's limit on annotations, and the size below which time never stops a review. */
+function smallerOnes(shape: Shape): Shape[] {
+  const sizes = shape.name.startsWith('annotations') ? [250, 120, 60] : [120, 60];
+  return sizes.map((size) => ({ ...shape, name: `${shape.name} (${size} KiB)`, bytes: size * 1024 }));
+}
+
 const parameter = (sidecar: string, name: string): string => `${sidecar}.kube-usher.dev/${name}`;
 const limitRanger = (text: string): JsonObject => ({ 'kubernetes.io/limit-ranger': `LimitRanger plugin set: ${text}` });
 const override = (name: string, fields = {}): object => ({ name, list: 'containers', index: 0, fields });
@@ -180,7 +188,7 @@ const SPECIAL: readonly Shape[] = [
     variables,
     hostPaths,
     largeOverride,
-  ].flatMap((shape) => [shape, upTo(900, shape), upTo(4000, shape)]),
+  ].flatMap((shape) => [shape, upTo(500, shape), upTo(4000, shape)]),
   containers('one name', () => ({ name: 'envoy' })),
   containers('compliant', () => ({
     image: 'registry.example.com/a:1',
@@ -199,6 +207,9 @@ const SPECIAL: readonly Shape[] = [
   status('deep additions', (count) => [{ added: times(count, (at) => `/spec/${short(at)}${'/a'.repeat(14)}`) }]),
   status('long additions', (count) => [{ added: times(count, (at) => `/spec/volumes/${long(at)}`) }]),
   status('one sidecar many times', (count) => times(count, () => ({ added: ['/spec/a'] }))),
+  status('overrides that are slow to parse', (count) => [
+    { overrides: times(count, (at) => mapOf(20, (key) => short(at * 20 + key), '')) },
+  ]),
   status('a large override', (count) => [
     { overrides: [override('envoy', { resources: { limits: mapOf(count, short) } })] },
   ]),
@@ -206,8 +217,8 @@ const SPECIAL: readonly Shape[] = [
   product(upTo(20_000, serviceName), upTo(100, bare), 60),
   product(upTo(8000, fills), placeholders),
   product(upTo(30_000, fills), bare),
-  product(upTo(900, secrets), bare),
-  product(upTo(900, secrets), upTo(900, probed)),
+  product(upTo(500, secrets), bare),
+  product(upTo(500, secrets), upTo(900, probed)),
   ...[claims, sidecars, overrides, variables].flatMap((forged) => [
     product(forged, bare),
     product(upTo(3000, forged), placeholders),
@@ -218,4 +229,8 @@ const SPECIAL: readonly Shape[] = [
   ),
 ];
 
-export const SHAPES: readonly Shape[] = [...SPECIAL, ...fieldShapes('Pod', [], new Set())];
+export const SHAPES: readonly Shape[] = [
+  ...SPECIAL,
+  ...SPECIAL.filter(({ name }) => !name.endsWith(')')).flatMap(smallerOnes),
+  ...fieldShapes('Pod', [], new Set()),
+];

@@ -35,7 +35,7 @@ const MAX_DENIAL_LENGTH = 64 * 1024;
  * so that a container which a Module adds gets its defaults too. The patch is made once, at the end.
  */
 export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
-  const { families, mutators = [], exceptions = [], lookups, cpuTime } = parts;
+  const { families, mutators = [], exceptions = [], lookups } = parts;
   const steps = [...families.flatMap(({ members }) => members), ...mutators];
   const registered = [...families.flatMap(({ members, rules }) => (rules ? [] : members)), ...mutators];
   const chain = mutators.length > 0 ? createChain(mutators, parts) : undefined;
@@ -84,7 +84,7 @@ export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
         andThen(mutate(request, context), (result) => outcomeOf(request, result, report));
       if (isInsideReview()) return work();
       return unlessOverBudget(
-        () => withBudget(request, cpuTime, work),
+        () => withBudget(request, parts, outer, work),
         ({ message }) => outcomeOf(request, deny(message, { reason: 'over-budget' }), report),
       );
     },

@@ -52,7 +52,7 @@ interface Call {
 const NOTHING: readonly JudgedFinding[] = [];
 
 export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine {
-  const { validators, exceptions = [], preview, lookups, now, cpuTime } = parts;
+  const { validators, exceptions = [], preview, lookups, now } = parts;
   // Those that deny go first, so that the others can have the time and the findings that they leave.
   const candidatesFor = indexSteps([...validators.filter(denies), ...validators.filter((one) => !denies(one))]);
   const positions = new Map(validators.map((validator, position) => [validator, position]));
@@ -116,7 +116,7 @@ export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine
     review: (request, outer) =>
       isInsideReview()
         ? review(request, outer, true)
-        : withBudget(request, cpuTime, () => review(request, outer, false)),
+        : withBudget(request, parts, outer, () => review(request, outer, false)),
   };
 }
 

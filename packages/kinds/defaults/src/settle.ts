@@ -2,6 +2,7 @@ import type { CreateRequest, KubernetesObject, UpdateRequest } from '@kube-usher
 import { byName } from '@kube-usher/documents';
 import {
   beginStep,
+  checkMapKeys,
   explainMatch,
   mismatchOf,
   noticeOfMismatch,
@@ -75,6 +76,7 @@ function attempt(task: Task, late: readonly Defaults[]): Settled {
       continue;
     }
     matched.push(document);
+    if (matched.length === 1) checkMapKeys(request.object);
     beginStep();
     const before = request.object;
     const object = fillObject(request, document, trace);

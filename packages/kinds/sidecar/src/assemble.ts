@@ -1,6 +1,6 @@
 // Brings a Pod to the state in which it has exactly these sidecars.
 import { formatPath } from '@kube-usher/documents';
-import { checkBudget, STATUS_ANNOTATION } from '@kube-usher/engine';
+import { checkBudget, checkMapKeys, STATUS_ANNOTATION } from '@kube-usher/engine';
 import {
   entriesOf,
   isGuaranteed,
@@ -44,6 +44,7 @@ export function changeFor(sidecar: RenderedSidecar, { subject, adopted }: Settle
 /** The Pod's own parts, with the sidecars merged in and the status written. Throws `InjectionDenied`. */
 export function assemble(settlement: Settlement, changes: readonly Change[], report: InjectionReport): Pod {
   const { subject, sidecars } = settlement;
+  checkMapKeys(subject.pod);
   const own = withoutUsedPlaceholders(subject.own, settlement);
   checkVolumes(sidecars, own, report);
 

@@ -1,7 +1,7 @@
 // The status annotation: what each sidecar added to a Pod. Anyone can write one, so nothing in it is trusted.
 import { getField, isObject, toJson, type JsonObject } from '@kube-usher/admission-types';
 import { STATUS_ANNOTATION } from '@kube-usher/engine';
-import type { Pod } from '@kube-usher/kubernetes';
+import { MAX_ANNOTATIONS_BYTES, type Pod } from '@kube-usher/kubernetes';
 import { LISTS, type List } from './names.ts';
 
 /** What an `image: auto` placeholder set, and where it stood. */
@@ -32,7 +32,7 @@ const MAX_DEPTH = 32;
 /** The sidecars that the Pod's status lists. A status that cannot be read counts as none. */
 export function readStatus(pod: Pod): readonly SidecarStatus[] {
   const text = getField(pod.metadata?.annotations, STATUS_ANNOTATION);
-  if (typeof text !== 'string') return NONE;
+  if (typeof text !== 'string' || text.length > MAX_ANNOTATIONS_BYTES) return NONE;
   let status: unknown;
   try {
     status = JSON.parse(text);

@@ -1,4 +1,4 @@
-import { buildReply, parseReview } from '@kube-usher/admission-types';
+import { buildReply, parseReview, threadCpuTime } from '@kube-usher/admission-types';
 import type { AdmissionRequest, Outcome } from '@kube-usher/admission-types';
 import type { FastifyReply } from 'fastify';
 import { Deadline, type ServerContext } from './deadline.ts';
@@ -39,7 +39,9 @@ export function createAnswerer({
   send,
 }: AnswerOptions): (route: Route, body: string, reply: FastifyReply, receivedAt: number) => void {
   function review(route: Route, body: string, reply: FastifyReply, receivedAt: number): void {
+    const startedAt = threadCpuTime();
     const request = parseReview(body);
+    const parsingMs = threadCpuTime() - startedAt;
     if (route.isJudgedElsewhere?.(request)) {
       send(reply, 200, buildReply(request, { verdict: 'allowed' }));
       return;
@@ -47,6 +49,7 @@ export function createAnswerer({
 
     const bytes = waiting.admit(request, body.length);
     const deadline = new Deadline(reply.request.url, receivedAt);
+    deadline.parsingMs = parsingMs;
     const exchange = { route, request, reply, receivedAt, deadline, isAnswered: false };
     try {
       const result = route.handle(request, deadline);

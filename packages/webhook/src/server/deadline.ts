@@ -9,6 +9,8 @@ export const MAX_TIMEOUT_MS = 30_000;
 export interface ServerContext {
   readonly signal: AbortSignal;
   namespace?: KubernetesObject;
+  /** The CPU time that parsing the request took. */
+  readonly parsingMs?: number;
 }
 
 /**
@@ -27,6 +29,7 @@ export class Deadline implements ServerContext {
 
   declare readonly signal: AbortSignal;
   namespace: KubernetesObject | undefined = undefined;
+  parsingMs = 0;
   readonly #url: string;
   readonly #receivedAt: number;
   #controller: AbortController | undefined;

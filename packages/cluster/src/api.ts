@@ -1,9 +1,12 @@
-import { toJson } from '@kube-usher/admission-types';
+import { getField, toJson } from '@kube-usher/admission-types';
 import { once } from 'node:events';
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
 import { text } from 'node:stream/consumers';
-import type { KubeConfig } from './kube-config.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { backoffMs } from './backoff.ts';
+import { ServerClock } from './server-clock.ts';
+import { untilAborted } from './until-aborted.ts';
 
 export interface CallOptions {
   readonly body?: unknown;
@@ -11,63 +14,117 @@ export interface CallOptions {
   readonly signal?: AbortSignal;
 }
 
-/** The Kubernetes API as plain JSON. The client library's typed models would drop the fields that they do not know. */
+/**
+ * The Kubernetes API as plain JSON. The client library's typed calls drop the fields that they do not know, such as
+ * those of a newer Kubernetes, and never retry.
+ */
 export interface Api {
-  /** Throws `ApiError` for a refusal. */
+  /** Throws `ApiError` for a refusal. A GET is tried again after a 429, a 5xx or a dropped connection. */
   call<T>(method: string, path: string, options?: CallOptions): Promise<T>;
   /** Resolves to undefined when there is no such object. */
   read<T>(path: string, signal?: AbortSignal): Promise<T | undefined>;
+  /** The API server's address. */
+  readonly server: string;
   /** The lines of a watch. Resolves once the API server has accepted it. */
   stream(path: string, signal: AbortSignal): Promise<AsyncIterable<string>>;
+  /** The API server's time as of its last answer, counted as `Date.now` does. Before any answer, our own. */
+  now(): number;
+}
+
+/** Where the API server is, and how to call it. */
+export interface Endpoint {
+  readonly server: string;
+  /** The host of the proxy on the way, for messages. */
+  readonly proxy?: string | undefined;
+  /** The agent and the credentials for one call. It is asked each time, because they are rotated. */
+  prepare(): Promise<{ readonly options: RequestOptions; readonly onUnauthorized: () => void }>;
 }
 
 export class ApiError extends Error {
   override readonly name = 'ApiError';
   readonly status: number;
+  /** The wait that a `Retry-After` header asks for. */
+  readonly retryAfterMs: number | undefined;
+  /** When a list's token has expired, the one with which to go on. */
+  readonly continueToken: string | undefined;
 
-  constructor(status: number, message: string) {
+  constructor(status: number, message: string, more: Partial<Pick<ApiError, 'retryAfterMs' | 'continueToken'>> = {}) {
     super(message);
     this.status = status;
+    this.retryAfterMs = more.retryAfterMs;
+    this.continueToken = more.continueToken;
   }
 }
 
 /** The name under which the API server records the fields that we write. */
 export const FIELD_MANAGER = 'kube-usher';
 
+/** For each attempt. */
 const CALL_TIMEOUT_MS = 15_000;
+/** As in client-go, a server that says when to come back is asked ten more times. Other faults get fewer retries. */
+const RETRIES = { invited: 10, uninvited: 3 };
+const LONGEST_RETRY_AFTER_MS = 30_000;
 
-/** @internal Left out of the declarations, since the client library's own do not compile strictly. */
-export function apiAt(server: string, config: Pick<KubeConfig, 'applyToHTTPSOptions'>): Api {
-  async function open(method: string, path: string, options: CallOptions): Promise<IncomingMessage> {
-    const { body, contentType = 'application/json', signal } = options;
-    const headers = { accept: 'application/json', 'content-type': contentType, 'user-agent': 'kube-usher' };
-    const settings: RequestOptions = { method, headers, signal };
-    // Asked each time, because tokens expire.
-    await config.applyToHTTPSOptions(settings);
-    const url = new URL(`${server}${path}`);
-    const request = (url.protocol === 'http:' ? httpRequest : httpsRequest)(url, settings);
-    // An error after the response has begun reaches its reader.
-    request.on('error', () => undefined).end(body === undefined ? undefined : toJson(body));
-    const [response] = (await once(request, 'response')) as [IncomingMessage];
-    const status = response.statusCode ?? 0;
-    if (status >= 200 && status < 300) return response;
-    throw new ApiError(status, `${method} ${url.pathname}: ${status} ${statusMessage(await text(response))}`);
+export function apiAt(endpoint: Endpoint): Api {
+  const clock = new ServerClock();
+  const via = endpoint.proxy ? ` through the proxy ${endpoint.proxy}` : '';
+
+  /** One attempt. Its failure names the address and the cause. */
+  async function send<T>(
+    method: string,
+    path: string,
+    { body, contentType = 'application/json', signal: given, timeoutMs }: CallOptions & { timeoutMs?: number },
+    read: (response: IncomingMessage) => T | Promise<T>,
+  ): Promise<T> {
+    const url = new URL(`${endpoint.server}${path}`);
+    const what = `${method} ${url.origin}${url.pathname}${via}`;
+    let timeout: AbortSignal | undefined;
+    try {
+      const { options, onUnauthorized } = await (given ? untilAborted(endpoint.prepare(), given) : endpoint.prepare());
+      // The time starts only here, since an exec plugin may have been waiting for its user to log in.
+      timeout = timeoutMs === undefined ? undefined : AbortSignal.timeout(timeoutMs);
+      const signal = given && timeout ? AbortSignal.any([given, timeout]) : (given ?? timeout);
+      const ours = { accept: 'application/json', 'content-type': contentType, 'user-agent': 'kube-usher' };
+      const settings = { ...options, method, signal, headers: Object.assign(ours, options.headers) };
+      const sentAt = performance.now();
+      const request = (url.protocol === 'http:' ? httpRequest : httpsRequest)(url, settings);
+      // An error after the response has begun reaches its reader.
+      request.on('error', () => undefined).end(body === undefined ? undefined : toJson(body));
+      // A request that still waits for a proxy's tunnel does not heed its own signal.
+      const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+      const status = response.statusCode ?? 0;
+      if (status === 401) onUnauthorized();
+      if (status < 200 || status >= 300) throw refusalOf(what, response, await text(response));
+      // A refusal may be the work of a load balancer, whose clock does not count.
+      clock.observe(response.headers.date, sentAt);
+      return await read(response);
+    } catch (cause) {
+      if (cause instanceof ApiError) throw cause;
+      const reason = timeout?.aborted
+        ? `no answer within ${CALL_TIMEOUT_MS / 1000} seconds`
+        : causeOf(given?.reason ?? cause);
+      throw new Error(`${what}: ${reason}`, { cause });
+    }
   }
 
   async function call<T>(method: string, path: string, options: CallOptions = {}): Promise<T> {
-    const timeout = AbortSignal.timeout(CALL_TIMEOUT_MS);
-    const signal = options.signal ? AbortSignal.any([options.signal, timeout]) : timeout;
-    const body = await text(await open(method, path, { ...options, signal }));
-    try {
-      return JSON.parse(body) as T;
-    } catch {
-      // The parser's own message quotes the text, which may be a Secret.
-      throw new Error(`${method} ${path}: the answer is not JSON`);
+    for (let failures = 1; ; failures++) {
+      try {
+        return (await send(method, path, { ...options, timeoutMs: CALL_TIMEOUT_MS }, jsonOf)) as T;
+      } catch (error) {
+        const waitMs = method === 'GET' && !options.signal?.aborted ? retryDelayMs(error, failures) : undefined;
+        if (waitMs === undefined) throw error;
+        await sleep(waitMs, undefined, { signal: options.signal }).catch(() => {
+          throw error;
+        });
+      }
     }
   }
 
   return {
+    server: endpoint.server,
     call,
+    now: () => clock.now(),
     async read<T>(path: string, signal?: AbortSignal) {
       try {
         return await call<T>('GET', path, { signal });
@@ -76,7 +133,7 @@ export function apiAt(server: string, config: Pick<KubeConfig, 'applyToHTTPSOpti
         throw error;
       }
     },
-    stream: async (path, signal) => linesOf(await open('GET', path, { signal })),
+    stream: (path, signal) => send('GET', path, { signal }, linesOf),
   };
 }
 
@@ -90,10 +147,45 @@ async function* linesOf(response: IncomingMessage): AsyncIterable<string> {
   }
 }
 
-function statusMessage(body: string): string {
+async function jsonOf(response: IncomingMessage): Promise<unknown> {
+  const value = parseJson(await text(response));
+  if (value === undefined) throw new Error('the answer is not JSON');
+  return value;
+}
+
+/** Undefined for what is no JSON. The parser's own message quotes the text, which may be a Secret. */
+export function parseJson(body: string): unknown {
   try {
-    return (JSON.parse(body) as { message?: string }).message ?? '';
+    return JSON.parse(body);
   } catch {
-    return body.slice(0, 200).trim();
+    return undefined;
   }
+}
+
+function refusalOf(what: string, { statusCode = 0, headers }: IncomingMessage, body: string): ApiError {
+  const status = parseJson(body);
+  const message = status === undefined ? body.slice(0, 200).trim() : getField(status, 'message');
+  const token = getField(getField(status, 'metadata'), 'continue');
+  const seconds = /^\d+$/.exec(headers['retry-after'] ?? '')?.[0];
+  return new ApiError(statusCode, `${what}: ${statusCode} ${typeof message === 'string' ? message : ''}`.trim(), {
+    retryAfterMs: seconds === undefined ? undefined : Math.min(Number(seconds) * 1000, LONGEST_RETRY_AFTER_MS),
+    continueToken: typeof token === 'string' && token !== '' ? token : undefined,
+  });
+}
+
+/** A connection that fails at each of a name's addresses has no message of its own. */
+function causeOf(error: unknown): string {
+  const { message, errors } = error as Partial<AggregateError>;
+  return message || errors?.map(causeOf).join('; ') || String(error);
+}
+
+/** Undefined when another attempt is of no use. */
+function retryDelayMs(error: unknown, failures: number): number | undefined {
+  const refusal = error instanceof ApiError ? error : undefined;
+  const isPassing = refusal
+    ? refusal.status === 429 || refusal.status >= 500
+    : ['ECONNRESET', 'EPIPE'].includes(((error as Error).cause as NodeJS.ErrnoException | undefined)?.code ?? '');
+  if (!isPassing) return undefined;
+  if (refusal?.retryAfterMs !== undefined) return failures <= RETRIES.invited ? refusal.retryAfterMs : undefined;
+  return failures <= RETRIES.uninvited ? backoffMs(failures) : undefined;
 }

@@ -1,30 +1,42 @@
-import { apiAt, type Api } from './api.ts';
-import type { KubeConfig } from './kube-config.ts';
+import { existsSync } from 'node:fs';
+import { ApiError, apiAt, type Api } from './api.ts';
+import type { Surroundings } from './kubeconfig/exec-plugin.ts';
 
-/** With no file, uses the Pod's service account. `~/.kube/config` is never read unasked. */
-export async function connect(kubeconfigFile?: string): Promise<Api> {
-  const config = await readKubeConfig(kubeconfigFile);
-  if (kubeconfigFile === undefined) config.loadFromCluster();
-  const server = config.getCurrentCluster()?.server.replace(/\/$/, '');
-  if (!server) throw new Error(`the kubeconfig ${kubeconfigFile ?? ''} has no current context with a cluster`);
-  return apiAt(server, config);
+export interface UserConnection {
+  readonly api: Api;
+  /** The context's own. */
+  readonly namespace: string;
 }
 
-/**
- * With no file, an empty one.
- * @internal Left out of the declarations, since the client library's own do not compile strictly.
- */
-export async function readKubeConfig(file?: string): Promise<KubeConfig> {
-  const { KubeConfig } = await import('./kube-config.ts').catch((cause: unknown) => {
+/** With no file, uses the Pod's service account. `~/.kube/config` is never read unasked. */
+export async function connect(kubeconfigFile?: string, surroundings: Surroundings = {}): Promise<Api> {
+  const { endpointInFiles, endpointInPod } = await loadClient();
+  return apiAt(
+    kubeconfigFile === undefined ? endpointInPod() : endpointInFiles([kubeconfigFile], undefined, surroundings),
+  );
+}
+
+/** Connects as kubectl does: files that do not exist are passed over, and the first to define a name wins. */
+export async function connectAsUser(
+  files: readonly string[],
+  contextName?: string,
+  surroundings: Surroundings = {},
+): Promise<UserConnection> {
+  const present = files.filter((file) => existsSync(file));
+  if (present.length === 0) {
+    throw new Error(`there is no kubeconfig at ${files.join(' or ')}; set KUBECONFIG, or pass --kubeconfig`);
+  }
+  const endpoint = (await loadClient()).endpointInFiles(present, contextName, surroundings);
+  const api = apiAt(endpoint);
+  await api.call('GET', '/version').catch((cause: unknown) => {
+    if (cause instanceof ApiError && cause.status === 403) return;
+    throw new Error(`cannot use the cluster: ${(cause as Error).message}`, { cause });
+  });
+  return { api, namespace: endpoint.namespace };
+}
+
+function loadClient(): Promise<typeof import('./kubeconfig/endpoint.ts')> {
+  return import('./kubeconfig/endpoint.ts').catch((cause: unknown) => {
     throw new Error(`the Kubernetes client needs Node 24, and did not load on ${process.version}`, { cause });
   });
-  const config = new KubeConfig();
-  try {
-    if (file !== undefined) config.loadFromFile(file);
-  } catch (cause) {
-    // The YAML parser's message goes on to quote the file, which holds credentials.
-    const [summary = ''] = (cause as Error).message.split('\n');
-    throw new Error(`cannot read the kubeconfig ${file ?? ''}: ${summary}`, { cause });
-  }
-  return config;
 }

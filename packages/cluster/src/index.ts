@@ -1,11 +1,11 @@
 export { ApiError, type Api, type CallOptions } from './api.ts';
-export { connect } from './connection.ts';
+export { connect, connectAsUser, type UserConnection } from './connection.ts';
+export type { Surroundings } from './kubeconfig/exec-plugin.ts';
 export { createNamespaceLookup, namespaceNamed, NAMESPACES_PATH, type NamespaceLookup } from './namespaces.ts';
 export { watchCollection, type Cache, type WatchOptions } from './watch.ts';
 export { createAuthority, issueCertificate, type KeyPair, type Validity } from './certificates/issue.ts';
 export type { CertificateOptions } from './certificates/keeper.ts';
 export { keepRegistered, type Registration, type RegistrationOptions, type RulePlan } from './registration.ts';
 export { collectionPath, listPages } from './pages.ts';
-export { connectAsUser, type UserConnection } from './user-connection.ts';
-export { discover, type ApiResource } from './discovery.ts';
+export { discover, type ApiResource, type Discovery, type UnreadGroup } from './discovery.ts';
 export type { WebhookConfiguration, WebhookEntry } from './webhook-configuration.ts';

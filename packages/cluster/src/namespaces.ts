@@ -1,5 +1,6 @@
 import type { KubernetesObject, ReviewContext } from '@kube-usher/admission-types';
 import type { Api } from './api.ts';
+import { untilAborted } from './until-aborted.ts';
 import { slim, type Cache } from './watch.ts';
 
 export const NAMESPACES_PATH = '/api/v1/namespaces';
@@ -50,13 +51,4 @@ export function createNamespaceLookup(
 export function namespaceNamed(name: string, given: KubernetesObject = {}): KubernetesObject {
   const labels = { ...given.metadata?.labels, 'kubernetes.io/metadata.name': name };
   return { ...given, apiVersion: 'v1', kind: 'Namespace', metadata: { ...given.metadata, name, labels } };
-}
-
-function untilAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason as Error);
-    if (signal.aborted) abort();
-    signal.addEventListener('abort', abort, { once: true });
-    promise.finally(() => signal.removeEventListener('abort', abort)).then(resolve, reject);
-  });
 }

@@ -1,4 +1,4 @@
-import type { Api } from './api.ts';
+import { ApiError, type Api } from './api.ts';
 
 /** As many as kubectl asks for. */
 const PAGE_SIZE = 500;
@@ -20,21 +20,33 @@ export function collectionPath(apiVersion: string, resource: string, namespace?:
   return `${groupPath(apiVersion)}${scope}/${resource}`;
 }
 
-/** The objects of a collection, a page at a time. The next page is asked for once the reader is done with one. */
+/**
+ * The objects of a collection, a page at a time. The next page is asked for once the reader is done with one. If that
+ * takes so long that the list's snapshot is gone, it goes on after the last object, with what the cluster holds by then.
+ */
 export async function* listPages<T>(api: Api, path: string): AsyncIterable<readonly T[]> {
-  for await (const { items } of pagesOf<T>(api, path)) yield items ?? [];
+  for await (const { items } of pagesOf<T>(api, path, { outlivesSnapshot: true })) yield items ?? [];
 }
 
-export async function* pagesOf<T>(
-  api: Api,
-  path: string,
-  query: Readonly<Record<string, string>> = {},
-  signal?: AbortSignal,
-): AsyncIterable<Page<T>> {
+interface PageOptions {
+  readonly query?: Readonly<Record<string, string>>;
+  readonly signal?: AbortSignal;
+  /** Without this an expired token is an error, since a watch can start only from one snapshot. */
+  readonly outlivesSnapshot?: boolean;
+}
+
+export async function* pagesOf<T>(api: Api, path: string, options: PageOptions): AsyncIterable<Page<T>> {
+  const { query, signal, outlivesSnapshot } = options;
+  const pageAt = (token: string): Promise<Page<T>> => {
+    const search = new URLSearchParams({ ...query, limit: String(PAGE_SIZE), continue: token });
+    return api.call<Page<T>>('GET', `${path}?${String(search)}`, { signal });
+  };
   let token = '';
   do {
-    const search = new URLSearchParams({ ...query, limit: String(PAGE_SIZE), continue: token });
-    const page = await api.call<Page<T>>('GET', `${path}?${String(search)}`, { signal });
+    const page = await pageAt(token).catch((error: unknown) => {
+      if (outlivesSnapshot && error instanceof ApiError && error.continueToken) return pageAt(error.continueToken);
+      throw error;
+    });
     token = page.metadata.continue ?? '';
     yield page;
   } while (token);

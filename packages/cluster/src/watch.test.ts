@@ -1,8 +1,7 @@
 // Faults that a real API server will not produce on demand.
-import { eventually, temporaryFolder } from '@kube-usher/testing';
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { connect, createNamespaceLookup, watchCollection } from './index.ts';
+import { eventually } from '@kube-usher/testing';
+import { createNamespaceLookup, watchCollection } from './index.ts';
+import { startStandIn } from './stand-in.fixture.ts';
 
 const namespace = (name, labels) => ({ kind: 'Namespace', metadata: { name, labels, resourceVersion: '2' } });
 const list = (...names) =>
@@ -12,18 +11,12 @@ let server;
 let cache;
 afterEach(() => {
   cache?.stop();
-  server.close().closeAllConnections();
+  server.stop();
 });
 
 async function apiServing(answer) {
-  server = createServer((request, response) => answer(new URL(request.url, 'http://x'), response));
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const cluster = { server: `http://127.0.0.1:${server.address().port}`, 'insecure-skip-tls-verify': true };
-  const contexts = [{ name: 'c', context: { cluster: 'c' } }];
-  const folder = temporaryFolder({
-    config: JSON.stringify({ 'current-context': 'c', contexts, clusters: [{ name: 'c', cluster }] }),
-  });
-  return connect(`${folder.path}/config`).finally(folder.remove);
+  server = await startStandIn(answer);
+  return server.api;
 }
 
 test.each([
@@ -45,13 +38,28 @@ test.each([
   cache = watchCollection(api, '/namespaces', { watchSeconds: 1, onError: (error) => errors.push(error.message) });
   await eventually(() => expect(cache.inNamespace('').map(({ metadata }) => metadata.name)).toEqual(['kept', 'new']));
   expect(errors[0]).toMatch(message);
+  expect(errors[0].split(`GET ${server.url}/namespaces: `)).toHaveLength(2);
+});
+
+test('a watch that is told to come back later does so then, with no new list', async () => {
+  const requests = [];
+  const api = await apiServing(({ searchParams }, response) => {
+    const count = requests.push({ isWatch: searchParams.has('watch'), at: performance.now() });
+    if (!searchParams.has('watch')) response.end(list('kept'));
+    else if (count === 2) response.writeHead(429, { 'retry-after': '1' }).end();
+    else response.flushHeaders();
+  });
+  cache = watchCollection(api, '/namespaces');
+  await eventually(() => expect(cache.isLive()).toBe(true));
+  expect(requests.map(({ isWatch }) => isWatch)).toEqual([false, true, true]);
+  expect(requests[2].at - requests[1].at).toBeGreaterThan(950);
 });
 
 test('failures are retried ever more slowly, and the cache keeps what it knew', async () => {
   const times = [];
   const api = await apiServing((_url, response) => {
     if (times.push(performance.now()) === 1) response.end(list('kept'));
-    else response.writeHead(503).end();
+    else response.writeHead(403).end();
   });
   cache = watchCollection(api, '/namespaces');
   await eventually(() => expect(times.length).toBeGreaterThan(5));

@@ -1,6 +1,6 @@
 import type { KubernetesObject, ObjectMeta } from '@kube-usher/admission-types';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Api } from './api.ts';
+import { ApiError, parseJson, type Api } from './api.ts';
 import { backoffMs } from './backoff.ts';
 import { pagesOf } from './pages.ts';
 
@@ -43,13 +43,15 @@ export function watchCollection<T extends KubernetesObject>(
   const stopped = new AbortController();
   const selector: Record<string, string> = name === undefined ? {} : { fieldSelector: `metadata.name=${name}` };
   const urlWith = (query: object): string => `${path}?${String(new URLSearchParams({ ...selector, ...query }))}`;
+  const failure = (reason: string, cause?: unknown): Error =>
+    new Error(`GET ${api.server}${path}: ${reason}`, { cause });
   let store: Store<T> = new Map();
   let version = '';
   let live = false;
 
   async function list(): Promise<void> {
     const fresh: Store<T> = new Map();
-    for await (const page of pagesOf<T>(api, path, selector, stopped.signal)) {
+    for await (const page of pagesOf<T>(api, path, { query: selector, signal: stopped.signal })) {
       const type = { apiVersion: page.apiVersion, kind: page.kind.replace(/List$/, '') };
       for (const item of page.items ?? []) put(fresh, { ...type, ...item });
       version = page.metadata.resourceVersion;
@@ -62,13 +64,15 @@ export function watchCollection<T extends KubernetesObject>(
     const abort = (): void => request.abort();
     const deadline = setTimeout(abort, watchSeconds * 1200 + 1000);
     stopped.signal.addEventListener('abort', abort);
+    let lines: AsyncIterable<string> | undefined;
     try {
       const query = { watch: true, allowWatchBookmarks: true, resourceVersion: version, timeoutSeconds: watchSeconds };
-      const lines = await api.stream(urlWith(query), request.signal);
+      lines = await api.stream(urlWith(query), request.signal);
       live = true;
       for await (const line of lines) apply(parseEvent<T>(line));
     } catch (error) {
-      throw request.signal.aborted ? new Error('the watch went silent', { cause: error }) : error;
+      if (!lines && !request.signal.aborted) throw error;
+      throw failure(request.signal.aborted ? 'the watch went silent' : (error as Error).message, error);
     } finally {
       clearTimeout(deadline);
       stopped.signal.removeEventListener('abort', abort);
@@ -86,23 +90,32 @@ export function watchCollection<T extends KubernetesObject>(
   }
 
   async function run(onListed: () => void): Promise<void> {
-    // After any failure it lists again: 410 Gone demands that, and a restored etcd makes our version meaningless.
+    let needsList = true;
     for (let failures = 1; ; failures++) {
       try {
-        await list();
-        onListed();
-        onChange?.();
+        if (needsList) {
+          await list();
+          needsList = false;
+          onListed();
+          onChange?.();
+        }
         for (;;) {
           const started = performance.now();
           await watch();
-          if (performance.now() - started < 500) throw new Error('the watch ended as soon as it began');
+          if (performance.now() - started < 500) throw failure('the watch ended as soon as it began');
           failures = 1;
         }
       } catch (error) {
         live = false;
         if (stopped.signal.aborted) return;
         onError?.(error);
-        await sleep(backoffMs(failures), undefined, { signal: stopped.signal }).catch(() => undefined);
+        // 410 Gone demands a new list, and after any other failure etcd may have been restored, which makes our version
+        // meaningless. Only an API server that is too busy is spared it.
+        const refusal = error instanceof ApiError ? error : undefined;
+        needsList ||= refusal?.status !== 429;
+        await sleep(Math.max(backoffMs(failures), refusal?.retryAfterMs ?? 0), undefined, {
+          signal: stopped.signal,
+        }).catch(() => undefined);
       }
     }
   }
@@ -139,10 +152,7 @@ function remove<T extends KubernetesObject>(store: Store<T>, object: T): void {
 }
 
 function parseEvent<T>(line: string): WatchEvent<T> {
-  try {
-    return JSON.parse(line) as WatchEvent<T>;
-  } catch {
-    // The parser's own message quotes the text, which may be a Secret.
-    throw new Error('the watch sent an event that is not JSON');
-  }
+  const event = parseJson(line);
+  if (event === undefined) throw new Error('the watch sent an event that is not JSON');
+  return event as WatchEvent<T>;
 }

@@ -31,8 +31,9 @@ export interface ApiAccess {
   readonly kubeconfig: string;
 }
 
-export function createApiClient({ url, ca, token, kubeconfig }: ApiAccess): ApiClient {
-  const agent = new Agent({ ca, keepAlive: true });
+export function createApiClient(access: ApiAccess): ApiClient {
+  const { url, token, kubeconfig } = access;
+  const agent = new Agent({ keepAlive: true });
 
   const kubectl: ApiClient['kubectl'] = (args, input = '') =>
     new Promise((resolve, reject) => {
@@ -48,7 +49,11 @@ export function createApiClient({ url, ca, token, kubeconfig }: ApiAccess): ApiC
     async request<T>(method: string, path: string, body?: unknown, extra?: Readonly<Record<string, string>>) {
       const type = method === 'PATCH' ? 'application/merge-patch+json' : 'application/json';
       const headers = { authorization: `Bearer ${token}`, 'content-type': type, ...extra };
-      const reply = await callHttps(url + path, { method, agent, headers }, body === undefined ? body : toJson(body));
+      const reply = await callHttps(
+        url + path,
+        { method, agent, headers, ca: access.ca },
+        body === undefined ? body : toJson(body),
+      );
       const isJson = reply.headers['content-type']?.startsWith('application/json');
       const warnings = [...(reply.headers.warning ?? '').matchAll(/299 - ("(?:[^"\\]|\\.)*")/g)];
       return {

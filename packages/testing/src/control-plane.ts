@@ -15,8 +15,11 @@ export interface ControlPlane extends ApiClient, ApiAccess {
   createNamespace(name: string, metadata?: ObjectMeta): Promise<void>;
   /** Writes a kubeconfig for another token, such as one from `kubectl create token`, and returns its path. */
   kubeconfigFor(token: string): string;
-  /** Kills the API server and starts it again on the same port and data. */
-  restartApiServer(): Promise<void>;
+  /**
+   * Kills the API server and starts it again on the same port and data. With `newAuthority` its certificate is from
+   * another CA, which `ca` and the kubeconfig files then give.
+   */
+  restartApiServer(options?: { readonly newAuthority?: boolean }): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -32,7 +35,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   const kubeconfigFor = (token: string): string =>
     folder.write(`kubeconfig-${randomUUID()}`, kubeconfigText(url, caFile, token));
   const token = randomUUID();
-  const access: ApiAccess = { url, ca, token, kubeconfig: kubeconfigFor(token) };
+  const access = { url, ca, token, kubeconfig: kubeconfigFor(token) };
   const client = createApiClient(access);
   const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
   const signingKey = folder.write('sa.key', privateKey.export({ type: 'pkcs1', format: 'pem' }));
@@ -72,7 +75,10 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
       ...(options.apiServerFlags ?? []),
     ]);
     await server.until(() => expect([200], 'GET', '/readyz'));
-    await server.until(() => expect([200], 'GET', '/api/v1/namespaces/default'));
+    // A controller in the API server makes these, and readiness does not wait for it.
+    for (const name of ['default', 'kube-system', 'kube-public', 'kube-node-lease']) {
+      await server.until(() => expect([200], 'GET', `/api/v1/namespaces/${name}`));
+    }
     return server;
   };
 
@@ -100,6 +106,9 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     }
     return {
       ...access,
+      get ca() {
+        return access.ca;
+      },
       ...client,
       kubeconfigFor,
       async createNamespace(name, metadata) {
@@ -107,8 +116,9 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
         const account = { metadata: { name: 'default' } };
         await expect([201, 409], 'POST', `/api/v1/namespaces/${name}/serviceaccounts`, account);
       },
-      async restartApiServer() {
+      async restartApiServer({ newAuthority } = {}) {
         await apiServer.stop();
+        if (newAuthority) access.ca = (await writeCertificate(folder)).ca;
         apiServer = await startApiServer();
       },
       stop,

@@ -25,7 +25,7 @@ export async function joinCluster(
   const isInPod = settings.cluster && Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(TOKEN_FILE);
   if (settings.kubeconfig === undefined && !isInPod) return undefined;
 
-  const api = await connect(settings.kubeconfig);
+  const api = await connect(settings.kubeconfig, { env });
   const watches = new Map<string, Cache<KubernetesObject>>();
   metrics.define({
     name: 'kube_usher_watch_live',

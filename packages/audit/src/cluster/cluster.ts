@@ -89,11 +89,14 @@ export async function openCluster(options: ClusterOptions, listener: Listener): 
   }
 
   async function readDiscovery(): Promise<Discovery> {
-    const unread: Discovery['unread'][number][] = [];
-    const resources = await discover(api, (apiVersion) => {
-      unread.push({ group: resourceOf({ apiVersion }).group, why: `the cluster does not answer for ${apiVersion}` });
-    });
-    return { resources, unread };
+    const { resources, unread } = await discover(api);
+    return {
+      resources,
+      unread: unread.map(({ group, apiVersion, cause }) => ({
+        group,
+        why: `the cluster does not answer for ${apiVersion} (${cause})`,
+      })),
+    };
   }
   let discovery: Promise<Discovery> | undefined;
   const discoverOnce = (): Promise<Discovery> => (discovery ??= readDiscovery());

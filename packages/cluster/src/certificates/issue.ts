@@ -15,7 +15,7 @@ export interface Validity {
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
-/** Validity starts in the past, for an API server whose clock runs behind ours. */
+/** Validity starts in the past, for an API server whose clock runs behind that of the one we asked. */
 export const BACKDATE_MS = 60 * 60 * 1000;
 
 export async function createAuthority(commonName: string, validity: Validity): Promise<KeyPair> {

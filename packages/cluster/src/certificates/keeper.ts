@@ -24,12 +24,16 @@ export function secretsOf(namespace: string): string {
   return `/api/v1/namespaces/${namespace}/secrets`;
 }
 
-/** One replica's part in keeping the shared Secret, and its choice of the moment to serve what is in it. */
+/**
+ * One replica's part in keeping the shared Secret, and its choice of the moment to serve what is in it. Dates go by the
+ * API server's clock: it judges the certificate, and replicas whose own clocks differ then agree on what is due.
+ */
 export class CertificateKeeper {
   readonly #api: Api;
   readonly #options: CertificateOptions;
   /** The authority of the certificate that this replica serves. */
   #serving = '';
+  /** `until` is counted as `performance.now` does. */
   #awaited: { readonly authority: string; readonly until: number } | undefined;
 
   constructor(api: Api, options: CertificateOptions) {
@@ -50,7 +54,7 @@ export class CertificateKeeper {
     };
     const hosts = [...new Set(entries.map(hostOf))];
     const trusted = [this.#serving, ...entries.map(({ clientConfig }) => fromBase64(clientConfig.caBundle))].join('');
-    const renewal = await renew(stored, { hosts, lifetimeMs, trusted });
+    const renewal = await renew(stored, { hosts, lifetimeMs, trusted, now: new Date(this.#api.now()) });
     if (renewal.credentials === stored) return renewal;
 
     const { cert, key, bundle } = renewal.credentials;
@@ -64,22 +68,28 @@ export class CertificateKeeper {
     return renewal;
   }
 
-  /** To be called when the webhook configuration holds the renewal's bundle. Returns the time of the next step. */
+  /**
+   * To be called when the webhook configuration holds the renewal's bundle. Returns the time of the next step, by this
+   * replica's own clock.
+   */
   published({ credentials, authority, issuedAt, nextAt }: Renewal, justNow: boolean): number {
-    if (authority === this.#serving) return nextAt.getTime();
+    const now = this.#api.now();
+    const nextStep = Date.now() + (nextAt.getTime() - now);
+    if (authority === this.#serving) return nextStep;
 
     if (this.#awaited?.authority !== authority) {
       const settleMs = Math.min(SETTLE_MS, this.#options.lifetimeMs / 10);
-      const isLongKnown = !justNow && Date.now() - issuedAt.getTime() > 3 * settleMs;
+      const isLongKnown = !justNow && now - issuedAt.getTime() > 3 * settleMs;
       // Waiting is of use only while some other certificate is trusted, and can be served meanwhile.
       const hasAlternative = credentials.bundle !== authority && credentials.bundle.includes(this.#serving);
-      this.#awaited = { authority, until: hasAlternative && !isLongKnown ? Date.now() + settleMs : 0 };
+      this.#awaited = { authority, until: hasAlternative && !isLongKnown ? performance.now() + settleMs : 0 };
     }
-    if (Date.now() < this.#awaited.until) return this.#awaited.until;
+    const waitMs = this.#awaited.until - performance.now();
+    if (waitMs > 0) return Date.now() + Math.ceil(waitMs);
 
     this.#options.onCertificate({ cert: credentials.cert, key: credentials.key });
     this.#serving = authority;
-    return nextAt.getTime();
+    return nextStep;
   }
 
   /**

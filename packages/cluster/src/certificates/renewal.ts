@@ -12,6 +12,7 @@ export interface RenewalOptions {
   readonly lifetimeMs: number;
   /** Authorities that clients trust now, in PEM. A server may still be using one, so a renewal keeps them for a while. */
   readonly trusted?: string;
+  /** The time by the clients' clock, since it is they who judge a certificate's dates. */
   readonly now?: Date;
 }
 
@@ -32,8 +33,8 @@ const MAX_RETIRING = 8;
 const PEM_CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 /**
- * Brings credentials up to date. They are replaced when two thirds of their life is over, and when they are damaged or
- * lack a host. Each certificate gets a new authority, whose key signs once and is never stored.
+ * Brings credentials up to date. They are replaced when two thirds of their life is over, and when they are damaged,
+ * not yet valid, or lack a host. Each certificate gets a new authority, whose key signs once and is never stored.
  *
  * What is due depends on the credentials' own dates, so servers with different settings do not undo each other's work.
  */
@@ -41,6 +42,7 @@ export async function renew(stored: Credentials | undefined, options: RenewalOpt
   const { hosts, now = new Date() } = options;
   const found = stored && inspect(stored);
   if (!stored || !found || !hosts.every((host) => covers(found.leaf, host))) return replace(stored, options);
+  if (!isValidAt(found.leaf, now) || !isValidAt(found.authority, now)) return replace(stored, options);
 
   const issuedAt = Date.parse(found.leaf.validFrom) + BACKDATE_MS;
   const lifetime = Date.parse(found.leaf.validTo) - issuedAt;
@@ -66,7 +68,7 @@ async function replace(stored: Credentials | undefined, options: RenewalOptions)
   const signer = await createAuthority(`kube-usher CA ${now.toISOString()}`, validity);
   const authority = new X509Certificate(signer.cert).toString();
   const retiring = certificatesIn(trusted + (stored?.bundle ?? ''))
-    .filter(({ validTo }) => Date.parse(validTo) > now.getTime())
+    .filter((certificate) => isValidAt(certificate, now))
     .map(String);
   const bundle = [authority, ...[...new Set(retiring)].slice(0, MAX_RETIRING)].join('');
   return {
@@ -90,6 +92,10 @@ function inspect({
   } catch {
     return undefined;
   }
+}
+
+function isValidAt({ validFrom, validTo }: X509Certificate, now: Date): boolean {
+  return Date.parse(validFrom) <= now.getTime() && now.getTime() < Date.parse(validTo);
 }
 
 function covers(leaf: X509Certificate, host: string): boolean {

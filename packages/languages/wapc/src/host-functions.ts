@@ -14,8 +14,8 @@ export interface Exchange {
   response: string;
   guestError: string;
   hostError: Buffer;
-  /** The last host call that was refused. */
-  refused: string | undefined;
+  /** The last host call that got an error. */
+  unsupportedCall: string | undefined;
   output: string;
 }
 
@@ -26,7 +26,7 @@ export function exchangeOf(operation: string, payload: string): Exchange {
     response: '',
     guestError: '',
     hostError: EMPTY,
-    refused: undefined,
+    unsupportedCall: undefined,
     output: '',
   };
 }
@@ -62,10 +62,10 @@ export function wapcFunctions(
         current().hostError = EMPTY;
         return 1;
       }
-      const refused = /^[\w./-]{1,80}$/.test(name) ? name : 'with an unusual name';
+      const unsupportedCall = /^[\w./-]{1,80}$/.test(name) ? name : 'with an unusual name';
       Object.assign(current(), {
-        refused,
-        hostError: Buffer.from(`kube-usher does not support the host call ${refused}`),
+        unsupportedCall,
+        hostError: Buffer.from(`kube-usher does not support the host call ${unsupportedCall}`),
       });
       return 0;
     },

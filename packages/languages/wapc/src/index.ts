@@ -1,4 +1,3 @@
 export { GuestError, type GuestFailure } from './guest-error.ts';
 export { compileGuest, type CompiledGuest } from './compile.ts';
-export { startGuest, type Guest, type GuestOptions } from './pool.ts';
-export type { CallOptions } from './waiting.ts';
+export { startGuest, type CallOptions, type Guest, type GuestOptions, type GuestReply } from './guest.ts';

@@ -1,12 +1,11 @@
 import { GuestError } from './guest-error.ts';
 import { assemblyScriptFunctions, exchangeOf, MAX_OUTPUT, wapcFunctions, type Exchange } from './host-functions.ts';
-import type { Answer, Failed, GuestCode } from './messages.ts';
+import type { Answer, Failure, GuestCode } from './messages.ts';
 import { createWasi, Exit, type System } from './wasi.ts';
 import { wasm, type HostFunction, type WasmExports } from './webassembly.ts';
 
 export interface Instance {
-  /** An instance that is spent serves no further call. */
-  readonly call: (operation: string, payload: string) => Answer & { readonly isSpent: boolean };
+  readonly call: (operation: string, payload: string) => Answer & { readonly mustBeReplaced: boolean };
   readonly memoryBytes: () => number;
 }
 
@@ -20,15 +19,15 @@ const MAX_GROWTH_BYTES = 24 * 1024 * 1024;
 const WASI_MODULES = ['wasi_snapshot_preview1', 'wasi_unstable'];
 
 /** Links and starts a guest on this thread. */
-export function instantiate({ module, logCalls }: GuestCode): Instance | Failed {
+export function instantiate({ module, logCalls }: GuestCode): Instance | Failure {
   let exchange = exchangeOf('', '');
   let exports: WasmExports;
   const system: System = {
     bytes: (pointer, length) => Buffer.from(exports.memory.buffer, pointer >>> 0, length >>> 0),
     view: () => new DataView(exports.memory.buffer),
     print(text) {
-      const room = MAX_OUTPUT - exchange.output.length;
-      if (room > 0) exchange.output += typeof text === 'string' ? text.slice(0, room) : text.toString('utf8', 0, room);
+      const left = MAX_OUTPUT - exchange.output.length;
+      if (left > 0) exchange.output += typeof text === 'string' ? text.slice(0, left) : text.toString('utf8', 0, left);
     },
   };
 
@@ -49,19 +48,23 @@ export function instantiate({ module, logCalls }: GuestCode): Instance | Failed 
     exports = new wasm.Instance(module, imports).exports;
     for (const start of [exports._initialize ?? exports._start, exports.wapc_init]) runStart(start);
   } catch (error) {
-    return failedOf(error, exchange);
+    return failureOf(error, exchange);
   }
 
   const memoryBytes = (): number => exports.memory.buffer.byteLength;
-  const spentAt = memoryBytes() + MAX_GROWTH_BYTES;
+  const maxBytes = memoryBytes() + MAX_GROWTH_BYTES;
+  const unsupportedAtStart = exchange.unsupportedCall;
   const call: Instance['call'] = (operation, payload) => {
     exchange = exchangeOf(operation, payload);
     try {
       const isDone = exports.__guest_call(exchange.operation.length, exchange.payload.length) === 1;
-      const result = isDone ? exchange.response : failedOf(new GuestError('error', 'it reported an error'), exchange);
-      return { result, output: exchange.output, isSpent: memoryBytes() > spentAt };
+      const result = isDone ? exchange.response : failureOf(new GuestError('error', 'it reported an error'), exchange);
+      const unsupportedCall = exchange.unsupportedCall ?? unsupportedAtStart;
+      // A guest may remember that a host call failed, and then answer later calls without making it.
+      const mustBeReplaced = unsupportedCall !== undefined || memoryBytes() > maxBytes;
+      return { result, output: exchange.output, unsupportedCall, mustBeReplaced };
     } catch (error) {
-      return { result: failedOf(error, exchange), output: exchange.output, isSpent: true };
+      return { result: failureOf(error, exchange), output: exchange.output, mustBeReplaced: true };
     }
   };
   return { call, memoryBytes };
@@ -76,11 +79,11 @@ function runStart(start: (() => void) | undefined): void {
   }
 }
 
-function failedOf(error: unknown, { guestError, output, refused }: Exchange): Failed {
+function failureOf(error: unknown, { guestError, output, unsupportedCall }: Exchange): Failure {
   const { failure, message } =
     error instanceof GuestError
       ? error
       : { failure: 'trap' as const, message: `it trapped (${(error as Error).message})` };
-  const cause = refused === undefined ? '' : ` after the host call ${refused}, which is not supported`;
+  const cause = unsupportedCall === undefined ? '' : ` after the host call ${unsupportedCall}, which is not supported`;
   return { failure, message: message + cause, detail: (guestError || output).trim() };
 }

@@ -18,16 +18,17 @@ export const STOPPED = -1;
 
 export type CallMessage = readonly [operation: string, payload: string];
 
-export interface Failed {
+export interface Failure {
   readonly failure: GuestFailure;
   readonly message: string;
   readonly detail: string;
 }
 
 export interface Answer {
-  readonly result: string | Failed;
+  readonly result: string | Failure;
   /** What the guest logged or printed meanwhile. */
   readonly output: string;
+  readonly unsupportedCall?: string | undefined;
 }
 
 /** The answers to the first calls of a batch: at least one, and not always all. */
@@ -38,4 +39,4 @@ export interface Answers {
 }
 
 /** A worker says `ready` for each new instance, or else why it could not make one. */
-export type WorkerMessage = 'ready' | Failed | Answers;
+export type WorkerMessage = 'ready' | Failure | Answers;

@@ -21,9 +21,9 @@ function answer({ call, memoryBytes }: Instance, batch: readonly CallMessage[]):
   const end = performance.now() + SLICE_MS;
   const results = [];
   for (const [index, message] of batch.entries()) {
-    const { result, output, isSpent } = call(...message);
-    results.push({ result, output });
-    if (isSpent) return { results, next: memoryBytes() > MAX_DISCARDED_BYTES ? 'new worker' : 'new instance' };
+    const { mustBeReplaced, ...one } = call(...message);
+    results.push(one);
+    if (mustBeReplaced) return { results, next: memoryBytes() > MAX_DISCARDED_BYTES ? 'new worker' : 'new instance' };
     if (index + 1 === batch.length || performance.now() > end) break;
     if (Atomics.compareExchange(data.progress, 0, index, index + 1) === STOPPED) break;
   }

@@ -18,7 +18,8 @@ beforeEach(() => {
 });
 afterEach(() => guest.close());
 
-const outcomeOf = (...call) => guest.call(...call).catch(({ failure }) => failure);
+const call = async (...args) => (await guest.call(...args)).response;
+const outcomeOf = (...args) => call(...args).catch(({ failure }) => failure);
 
 test('each call gets its own outcome, whatever it shares a batch with', async () => {
   const operation = fc.oneof(
@@ -36,37 +37,37 @@ test('each call gets its own outcome, whatever it shares a batch with', async ()
 });
 
 test('more loops than there are workers hold up neither their own batch nor later calls', async () => {
-  await guest.call('echo', '');
+  await call('echo', '');
   let ended = 0;
   const quick = Array.from({ length: 6 }, (_, at) => {
-    guest.call('loop', '').catch(() => ended++);
-    return guest.call('echo', `${at}`);
+    call('loop', '').catch(() => ended++);
+    return call('echo', `${at}`);
   });
   expect((await Promise.all(quick)).join('')).toBe('012345');
-  expect(await guest.call('echo', 'later')).toBe('later');
+  expect(await call('echo', 'later')).toBe('later');
   expect(ended).toBe(0);
 });
 
 test('a loop ends with its signal', async () => {
-  await guest.call('echo', '');
-  await expect(guest.call('loop', '', { signal: AbortSignal.timeout(100) })).rejects.toThrow('before the deadline');
-  expect(await guest.call('echo', 'a')).toBe('a');
+  await call('echo', '');
+  await expect(call('loop', '', { signal: AbortSignal.timeout(100) })).rejects.toThrow('before the deadline');
+  expect(await call('echo', 'a')).toBe('a');
 });
 
 test('calls past the limit are refused, and room comes back', async () => {
   const outcomes = await Promise.all(Array.from({ length: 1002 }, () => outcomeOf('echo', 'a')));
   expect(outcomes).toEqual([...Array(1000).fill('a'), 'unfinished', 'unfinished']);
-  expect(await guest.call('echo', 'b')).toBe('b');
+  expect(await call('echo', 'b')).toBe('b');
 });
 
 test('a leak is cleared, and an answer has a limit', async () => {
   const mebibyte = 'a'.repeat(1024 * 1024);
-  for (let count = 0; count < 120; count++) expect(await guest.call('echo', mebibyte)).toHaveLength(mebibyte.length);
-  await expect(guest.call('echo', mebibyte.repeat(9))).rejects.toThrow('larger than 8 MiB');
+  for (let count = 0; count < 120; count++) expect(await call('echo', mebibyte)).toHaveLength(mebibyte.length);
+  await expect(call('echo', mebibyte.repeat(9))).rejects.toThrow('larger than 8 MiB');
 });
 
 test('closing ends the calls that run, wait or come later', async () => {
-  await guest.call('echo', '');
+  await call('echo', '');
   const calls = [outcomeOf('loop', ''), outcomeOf('echo', '')];
   await new Promise(setImmediate);
   guest.close();

@@ -6,7 +6,10 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { smallMemory } from './small-memory.mjs';
 
-const WORKER = fileURLToPath(new URL('../packages/languages/wapc/src/wapc-worker.ts', import.meta.url));
+const WORKERS = {
+  'wapc-worker': fileURLToPath(new URL('../packages/languages/wapc/src/wapc-worker.ts', import.meta.url)),
+  'script-worker': fileURLToPath(new URL('../packages/kinds/module/src/script-worker.ts', import.meta.url)),
+};
 
 /** The folders at the top of the repository that an app reads when it runs. */
 const ASSETS = { 'apps/cli': ['schemas', 'templates'] };
@@ -34,8 +37,8 @@ for (const app of process.argv.slice(2)) {
   const outdir = `dist/${app}`;
   await rm(outdir, { recursive: true, force: true });
   await build({
-    // A worker thread starts from a file of its own.
-    entryPoints: { main: `${app === 'apps/cli' ? '' : 'server:'}${app}/src/main.ts`, 'wapc-worker': WORKER },
+    // A worker thread or process starts from a file of its own.
+    entryPoints: { main: `${app === 'apps/cli' ? '' : 'server:'}${app}/src/main.ts`, ...WORKERS },
     outdir,
     outExtension: { '.js': '.mjs' },
     bundle: true,

@@ -209,6 +209,8 @@ export class Pool<Input, Output> {
       if (now - member.usedAt <= startTimeoutMs) return;
       return this.#recover(member, { error: errorOf(`it did not start in ${startTimeoutMs / 1000} s`) });
     }
+    // Inspecting a worker may find that it has crashed.
+    if (member.state === 'ended') return;
     member.hold = hold;
     if (hold) return this.#checkHeld(member, hold, now, elapsedMs);
 

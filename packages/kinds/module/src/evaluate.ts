@@ -1,40 +1,21 @@
 import type { JsonObject } from '@kube-usher/admission-types';
-import { decodeText, DocumentError } from '@kube-usher/documents';
 import { runInThisContext } from 'node:vm';
-import { transform } from 'sucrase';
-import type { RunnerSource } from './runner.ts';
+import type { Script } from './script-protocol.ts';
 
 type Body = (exports: JsonObject, require: (name: string) => never) => Promise<void>;
 
-/**
- * Runs a file's top level, and gives its exports. It becomes a function and not an ES module, because Node never frees
- * a module, and a server loads this one again at each change of its configuration. Lines keep their numbers.
- */
-export async function evaluate(source: RunnerSource): Promise<JsonObject> {
-  const { file, bytes } = source;
+/** Runs a script's top level, and gives its exports. */
+export async function evaluate({ file, code }: Script): Promise<JsonObject> {
   const exports: JsonObject = {};
-  try {
-    const { code } = transform(decodeText(bytes).replace(/^#!/, '//'), {
-      transforms: /\.m?ts$/.test(file) ? ['typescript', 'imports'] : ['imports'],
-      disableESTransforms: true,
-    });
-    const body = runInThisContext(`(async (exports, require) => {${code}\n})`, { filename: file }) as Body;
-    await body(exports, refuseImport);
-    // A copy, or an export named `then` would pass for a promise.
-    return { default: exports.default, validateSettings: exports.validateSettings };
-  } catch (error) {
-    const line = (error as { loc?: { line?: number } } | undefined)?.loc?.line ?? lineIn(file, error);
-    throw scriptError(source, textOf(error).replace(/ \(\d+:\d+\)$/, ''), line);
-  }
-}
-
-export function scriptError({ id, file }: RunnerSource, message: string, line?: number): DocumentError {
-  return new DocumentError([{ file, line, message: `${id}: ${message}` }]);
+  const body = runInThisContext(`(async (exports, require) => {${code}\n})`, { filename: file }) as Body;
+  await body(exports, refuseImport);
+  // A copy, or an export named `then` would pass for a promise.
+  return { default: exports.default, validateSettings: exports.validateSettings };
 }
 
 /** The innermost line of `file` in an error's stack. */
 export function lineIn(file: string, error: unknown): number | undefined {
-  const stack = (error as Partial<Error> | undefined)?.stack;
+  const stack = fieldOf(error, 'stack');
   if (typeof stack !== 'string') return undefined;
   // A syntax error's place comes first, and any other error's in a frame.
   const frames = stack.split('\n').filter((line) => /^\s+at /.test(line) || line.startsWith(`${file}:`));
@@ -43,8 +24,17 @@ export function lineIn(file: string, error: unknown): number | undefined {
 }
 
 export function textOf(error: unknown): string {
-  const message = typeof error === 'string' ? error : (error as Partial<Error> | undefined)?.message;
+  const message = typeof error === 'string' ? error : fieldOf(error, 'message');
   return typeof message === 'string' ? message : 'a value that is not an Error was thrown';
+}
+
+/** A script can throw anything, even an object whose getters throw. */
+function fieldOf(error: unknown, field: keyof Error): unknown {
+  try {
+    return (error as Partial<Error> | undefined)?.[field];
+  } catch {
+    return undefined;
+  }
 }
 
 function refuseImport(name: string): never {

@@ -36,6 +36,19 @@ test('refused settings, other execution modes and other files are configuration 
   await expect(load(documents, { 'm.wasm': 'text' })).rejects.toThrow(/WebAssembly/);
 });
 
+test('metadata that asks for host calls is refused at load, by name', async () => {
+  const loadWith = (metadata) => {
+    const section = Buffer.from(`\x16io.kubewarden.metadata${JSON.stringify(metadata)}`);
+    const bytes = Buffer.concat([readFileSync(dropBpf), Buffer.of(0, section.length), section]);
+    return load([documentOf('m', { file: 'm.wasm' })], { 'm.wasm': bytes });
+  };
+  const contextAwareResources = [{ apiVersion: 'v1', kind: 'Namespace' }];
+  await expect(loadWith({ contextAwareResources })).rejects.toThrow('contextAwareResources [v1 Namespace]');
+  await expect(loadWith({ contextAware: true })).rejects.toThrow('contextAware: true');
+  await expect(loadWith({ hostCapabilities: ['oci/*'] })).rejects.toThrow('hostCapabilities [oci/*]');
+  await loadWith({ contextAware: false, contextAwareResources: [], hostCapabilities: ['tracing/log'] });
+});
+
 test('a policy gets logging, bounded memory and nothing else, and is rebuilt after a trap', async () => {
   const output = [];
   const review = await load([documentOf('m', { file: unruly })], {}, { onOutput: (...line) => output.push(line) });
@@ -47,6 +60,7 @@ test('a policy gets logging, bounded memory and nothing else, and is rebuilt aft
   });
   expect((await review(podNamed('grow'))).message).toBe('Module/m: 95 MiB');
   await expect(review(podNamed('list'))).rejects.toThrow(/kubernetes\/list_resources_all, which is not supported/);
+  await expect(review(podNamed('swallow'))).rejects.toThrow(/accepted after the host call kubewarden\/oci\/v2\/verify/);
   await expect(review(podNamed('garbage'))).rejects.toThrow(/not JSON with "accepted"/);
   await expect(review(podNamed('trap'))).rejects.toThrow(/^Module\/m failed: it trapped \(abort\)$/);
   expect((await review(podNamed('log'))).verdict).toBe('allowed');

@@ -8,11 +8,12 @@ import {
   type ReviewContext,
 } from '@kube-usher/admission-types';
 import { errorAt } from '@kube-usher/documents';
-import { compileGuest, GuestError, startGuest, type CallOptions, type Guest } from '@kube-usher/wapc';
+import { compileGuest, GuestError, startGuest, type CallOptions, type Guest, type GuestReply } from '@kube-usher/wapc';
 import { checkObject, readCode, readNotes } from './answer-fields.ts';
 import { createRestorer, type Trial } from './lost-fields.ts';
-import { ModuleError } from './module-error.ts';
+import { AnswerError, ModuleError } from './module-error.ts';
 import { checkMetadata } from './policy-metadata.ts';
+import { refuseOversized } from './request-size.ts';
 import type { Decision, Runner, RunnerSource } from './runner.ts';
 
 /** Loads a Kubewarden policy, and has it check its settings. Rejects with `DocumentError`. */
@@ -29,6 +30,7 @@ export async function loadPolicy(source: RunnerSource): Promise<Runner> {
       onOutput: (text) => options.onOutput?.(id, text),
     });
     await checkSettings(guest, settings, source);
+    guest.expectNoCalls();
     return runnerOf(guest, settings, id);
   } catch (error) {
     guest?.close();
@@ -39,12 +41,13 @@ export async function loadPolicy(source: RunnerSource): Promise<Runner> {
 
 async function checkSettings(guest: Guest, settings: string, { source }: RunnerSource): Promise<void> {
   const refusal = (message: string): Error => errorAt(source, ['spec', 'settings'], message);
-  const text = await guest.call('validate_settings', settings).catch((error: unknown) => {
+  const { response, unsupportedCall } = await guest.call('validate_settings', settings).catch((error: unknown) => {
     // The Rust SDK reports settings of the wrong shape as an error, and not as a refusal.
     if (!(error instanceof GuestError) || error.failure === 'invalid') throw error;
     throw refusal(`the policy could not check them: ${describe(error)}`);
   });
-  const { valid, message } = objectIn(text) ?? {};
+  if (unsupportedCall) throw new GuestError('invalid', `it needs the host call ${unsupportedCall}, which is not supported`);
+  const { valid, message } = objectIn(response) ?? {};
   if (typeof valid !== 'boolean') throw new GuestError('invalid', 'its answer to validate_settings has no "valid"');
   if (!valid) throw refusal(`the policy refuses them${typeof message === 'string' ? `: ${message}` : ''}`);
 }
@@ -56,23 +59,31 @@ function describe({ message, detail }: GuestError): string {
 
 function runnerOf(guest: Guest, settings: string, id: string): Runner {
   const restore = createRestorer();
-  const validate = async (request: AdmissionRequest, options: CallOptions): Promise<JsonObject | undefined> =>
-    objectIn(await guest.call('validate', payloadOf(request, settings), options));
+  const validate = (request: AdmissionRequest, options: CallOptions): Promise<GuestReply> =>
+    guest.call('validate', payloadOf(request, settings), options);
 
   async function decide(request: AdmissionRequest, context: ReviewContext): Promise<Decision> {
-    const answer = await validate(request, context);
+    const refusal = refuseOversized(request);
+    if (refusal) return refusal;
+    const { response, unsupportedCall } = await validate(request, context);
+    const answer = objectIn(response);
     if (typeof answer?.accepted !== 'boolean') throw new ModuleError(id, 'its answer is not JSON with "accepted"');
-    const notes = readNotes(id, answer.warnings, answer.audit_annotations);
+    const notes = readNotes(answer.warnings, answer.audit_annotations);
     if (!answer.accepted) {
       const message = typeof answer.message === 'string' && answer.message ? answer.message : 'refused with no message';
-      return { ...notes, denial: { message, code: readCode(id, answer.code) } };
+      return { ...notes, denial: { message, code: readCode(answer.code) } };
     }
+    // A denial stands, since a failure would be let through by a webhook that ignores failures.
+    if (unsupportedCall) throw new AnswerError(`it accepted after the host call ${unsupportedCall}, which is not supported`);
     const mutated = mutationIn(answer);
     if (mutated === undefined) return notes;
 
     const trial: Trial = (object) =>
       validate({ ...request, object } as AdmissionRequest, { signal: context.signal, isQuiet: true }).then(
-        (other) => (other?.accepted === true ? mutationIn(other) : undefined),
+        (reply) => {
+ const other = objectIn(reply.response);
+ return other?.accepted === true ? mutationIn(other) : undefined;
+},
         (error: unknown) => {
           if (error instanceof GuestError && (error.failure === 'error' || error.failure === 'trap')) return undefined;
           throw error;
@@ -80,7 +91,7 @@ function runnerOf(guest: Guest, settings: string, id: string): Runner {
       );
     // A Go struct leaves out the two that were never set.
     const { apiVersion, kind } = request.object ?? {};
-    const object = checkObject(id, isObject(mutated) ? { apiVersion, kind, ...mutated } : mutated, request);
+    const object = checkObject(isObject(mutated) ? { apiVersion, kind, ...mutated } : mutated, request);
     await restore(request.object as JsonObject, object, trial);
     return { ...notes, object };
   }
@@ -88,7 +99,7 @@ function runnerOf(guest: Guest, settings: string, id: string): Runner {
   return {
     run: (request, context) =>
       decide(request, context).catch((error: unknown) => {
-        throw error instanceof GuestError ? new ModuleError(id, error.message, error.detail) : error;
+        throw error instanceof GuestError || error instanceof AnswerError ? new ModuleError(id, error.message, error.detail) : error;
       }),
     close: () => guest.close(),
   };

@@ -1,10 +1,12 @@
 // A policy that decodes the object into typed structs returns it without the fields that its types lack. One built
 // before native sidecars drops their `restartPolicy`, and the Pod then never starts. Its answer cannot tell such a loss
 // from a removal that it meant, but its behaviour can, and asking is safe because a policy has no side effects.
-import { clone, getField, isObject, setField, type JsonObject } from '@kube-usher/admission-types';
+import { getField, isObject, setField, TextMap, toJson, type JsonObject } from '@kube-usher/admission-types';
 import type { Path } from '@kube-usher/documents';
 import { podTemplatePath, resourceOf, unknownFields } from '@kube-usher/kubernetes';
-import { undoRoundTrip, type Missing } from './round-trip.ts';
+import { AnswerError } from './module-error.ts';
+import { countValues, MAX_VALUES } from './request-size.ts';
+import { pathOf, undoRoundTrip, type Missing } from './round-trip.ts';
 
 /** What the policy makes of another object. Undefined if it fails, refuses, or changes nothing. */
 export type Trial = (object: JsonObject) => Promise<unknown>;
@@ -22,34 +24,57 @@ interface Habits {
 
 const UNHEARD_OF = 'kubeUsherUnknownField';
 /** No decoder loses an entry of a map. */
-const MAPS = new Set<unknown>(['labels', 'annotations', 'matchLabels', 'nodeSelector', 'limits', 'requests', 'data']);
+const MAPS = ['labels', 'annotations', 'matchLabels', 'nodeSelector', 'limits', 'requests', 'data'];
 const MAX_TRIALS = 32;
 const MAX_REMEMBERED = 1000;
+/** One review's trials together may copy this much. What they learn is kept, so a later review needs fewer. */
+const TRIAL_BUDGET = { values: MAX_VALUES, mebibytes: 12 };
+/** The total length of the paths of the missing fields. */
+const MAX_PATH_CHARACTERS = 1_000_000;
 
 /** It remembers what it learns, so a policy is asked once for each kind and field. */
 export function createRestorer(): Restorer {
-  const habitsByKind = new Map<string, Habits>();
-  const isReadByField = new Map<string, boolean>();
+  const habitsByKind = createMemory<Habits>();
+  const isReadByField = createMemory<boolean>();
 
-  return async (before, after, trial) => {
+  return async (before, after, unlimitedTrial) => {
     const isBuiltIn = resourceOf(before).namespaced !== undefined;
-    const missing = undoRoundTrip(before, after, isBuiltIn).filter(({ path }) => !MAPS.has(path.at(-2)));
+    const missing = undoRoundTrip(before, after, isBuiltIn).filter(({ place }) => !MAPS.includes(String(place.parent?.step)));
     if (missing.length === 0) return;
 
+    const trial = withinBudget(unlimitedTrial, before);
     const kind = JSON.stringify([before.apiVersion, before.kind]);
-    const habits = habitsByKind.get(kind) ?? remember(habitsByKind, kind, await learnHabits(before, trial));
+    const habits = habitsByKind.get(kind) ?? habitsByKind.set(kind, await learnHabits(before, trial));
     if (!habits.dropsUnknown) return;
-    const unknownToUs = unknownPodFields(before);
+    let unknownToUs: TextMap<true> | undefined;
 
     let trials = 0;
+    let characters = 0;
     for (const field of missing) {
-      const name = kind + JSON.stringify(field.path.filter((step) => typeof step === 'string'));
+      const path = pathOf(field.place);
+      const pathText = JSON.stringify(path);
+      characters += pathText.length;
+      if (characters > MAX_PATH_CHARACTERS) {
+        throw new AnswerError(`the paths of the fields that it dropped pass the limit of ${MAX_PATH_CHARACTERS.toLocaleString('en')} characters`);
+      }
+      const name = kind + JSON.stringify(path.filter((step) => typeof step === 'string'));
       let isRead = habits.dropsZeros && isZero(field.value) ? false : isReadByField.get(name);
       if (isRead === undefined && habits.checksTypes && trials++ < MAX_TRIALS) {
-        isRead = remember(isReadByField, name, await reads(field, before, trial));
+        isRead = isReadByField.set(name, await reads(field, before, trial));
       }
-      if (!(isRead ?? !unknownToUs.has(JSON.stringify(field.path)))) field.restore();
+      if (!(isRead ?? !(unknownToUs ??= unknownPodFields(before)).has(pathText))) field.restore();
     }
+  };
+}
+
+function withinBudget(trial: Trial, before: JsonObject): Trial {
+  const { values, mebibytes } = TRIAL_BUDGET;
+  let left: number | undefined;
+  return (object) => {
+    left ??= Math.floor(Math.min(values / countValues(before), (mebibytes * 1024 * 1024) / toJson(before).length));
+    if (left-- > 0) return trial(object);
+    const limit = `${values.toLocaleString('en')} values or ${mebibytes} MiB`;
+    throw new AnswerError(`finding out which fields it dropped by accident would copy more than the limit of ${limit}`);
   };
 }
 
@@ -66,15 +91,15 @@ async function learnHabits(object: JsonObject, trial: Trial): Promise<Habits> {
 }
 
 /** A decoder that knows the field trips over a value of the wrong type. One that does not goes on as before. */
-async function reads({ path, value }: Missing, object: JsonObject, trial: Trial): Promise<boolean> {
-  return (await trial(withField(object, path, typeof value === 'boolean' ? 'wrong' : true))) === undefined;
+async function reads({ place, value }: Missing, object: JsonObject, trial: Trial): Promise<boolean> {
+  return (await trial(withField(object, pathOf(place), typeof value === 'boolean' ? 'wrong' : true))) === undefined;
 }
 
 /** Where the policy gives nothing away, a field that our own table of a Pod lacks is taken to be new to it too. */
-function unknownPodFields(object: JsonObject): Set<string> {
+function unknownPodFields(object: JsonObject): TextMap<true> {
   const root = object.kind === 'Pod' ? [] : podTemplatePath(object);
   const fields = root ? unknownFields(valueAt(object, root), 'Pod', root) : [];
-  return new Set(fields.map(({ path }) => JSON.stringify(path)));
+  return new TextMap(fields.map(({ path }) => [JSON.stringify(path), true] as const));
 }
 
 function isZero(value: unknown): boolean {
@@ -88,15 +113,25 @@ function valueAt(root: unknown, path: Path): unknown {
   );
 }
 
-function withField(object: JsonObject, path: Path, value: unknown): JsonObject {
-  const copy = clone(object);
-  const holder = valueAt(copy, path.slice(0, -1));
-  if (isObject(holder)) setField(holder, String(path.at(-1)), value);
+/** A copy with one field set, which shares all that is off the path. */
+function withField<T>(holder: T, [step, ...rest]: Path, value: unknown): T {
+  if (step === undefined) return value as T;
+  if (Array.isArray(holder)) return holder.with(Number(step), withField(holder[Number(step)], rest, value)) as T;
+  if (!isObject(holder)) return holder;
+  const copy = { ...holder };
+  setField(copy, String(step), withField(getField(holder, String(step)), rest, value));
   return copy;
 }
 
-function remember<T>(memory: Map<string, T>, key: string, value: T): T {
-  if (memory.size >= MAX_REMEMBERED) memory.clear();
-  memory.set(key, value);
-  return value;
+/** A map that is emptied when it is full. */
+function createMemory<T>(): { get(key: string): T | undefined; set(key: string, value: T): T } {
+  let entries = new TextMap<T>();
+  return {
+    get: (key) => entries.get(key),
+    set(key, value) {
+      if (entries.size >= MAX_REMEMBERED) entries = new TextMap();
+      entries.set(key, value);
+      return value;
+    },
+  };
 }

@@ -1,6 +1,16 @@
 export interface ModuleOptions {
-  /** Hears what a wasm policy logs and prints. The text may quote the object, so the servers do not listen. */
+  /** Hears what a Module logs and prints. The text may quote the object, so the servers do not listen. */
   readonly onOutput?: (document: string, text: string) => void;
+}
+
+/** A module's answer cannot be used. The message is safe to log, and the detail is not. */
+export class AnswerError extends Error {
+  readonly detail: string;
+
+  constructor(message: string, detail = '') {
+    super(message);
+    this.detail = detail;
+  }
 }
 
 /** A module failed to judge a request. The message is safe to log. */

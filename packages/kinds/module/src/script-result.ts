@@ -11,43 +11,65 @@ import {
 import { applyPatch } from '@kube-usher/patch-builder';
 import { checkObject, readCode, readNotes } from './answer-fields.ts';
 import { textOf } from './evaluate.ts';
-import { ModuleError } from './module-error.ts';
-import type { Decision, RunnerSource } from './runner.ts';
+import { AnswerError } from './module-error.ts';
+import { countValues, MAX_VALUES } from './request-size.ts';
+import type { Decision } from './runner.ts';
+import { encode } from './script-protocol.ts';
+
+const MAX_ANSWER_MIB = 8;
+/** An object at the limit for a request leaves the Module room to add to it. */
+const MAX_ANSWER_VALUES = 1.5 * MAX_VALUES;
+
+/** The encoded `ScriptAnswer` for a handler's result. `readRequest` gives a copy that the handler has not edited. */
+export function answerOf(result: unknown, readRequest: () => AdmissionRequest, mutating: boolean): string {
+  try {
+    const decision = readResult(result, readRequest, mutating);
+    if (countValues(decision, MAX_ANSWER_VALUES) > MAX_ANSWER_VALUES) {
+      throw new AnswerError(`its answer holds more than ${MAX_ANSWER_VALUES.toLocaleString('en')} values`);
+    }
+    const text = encode({ decision });
+    if (text.length > MAX_ANSWER_MIB * 1024 * 1024) throw new AnswerError(`its answer is larger than ${MAX_ANSWER_MIB} MiB`);
+    return text;
+  } catch (error) {
+    if (!(error instanceof AnswerError)) throw error;
+    return encode({ failure: { cause: error.message, detail: error.detail } });
+  }
+}
 
 /** Checks what a handler returned. Nothing that is unclear, such as `undefined` or `{ allowed: false }`, is an allow. */
-export function readResult(result: unknown, request: AdmissionRequest, { id, spec }: RunnerSource): Decision {
+function readResult(result: unknown, readRequest: () => AdmissionRequest, mutating: boolean): Decision {
   const isBareObject = getField(result, 'apiVersion') !== undefined && getField(result, 'kind') !== undefined;
   const outcome = isBareObject ? { verdict: 'patched', object: result } : isObject(result) ? result : {};
-  const notes = readNotes(id, getField(outcome, 'warnings'), getField(outcome, 'auditAnnotations'));
+  const notes = readNotes(getField(outcome, 'warnings'), getField(outcome, 'auditAnnotations'));
 
   switch (outcome.verdict) {
     case 'allowed':
       return notes;
     case 'denied': {
       const message = getField(outcome, 'message');
-      if (typeof message !== 'string' || message === '') throw new ModuleError(id, 'its denial has no message');
-      return { ...notes, denial: { message, code: readCode(id, getField(outcome, 'code')) } };
+      if (typeof message !== 'string' || message === '') throw new AnswerError('its denial has no message');
+      return { ...notes, denial: { message, code: readCode(getField(outcome, 'code')) } };
     }
     case 'patched': {
-      const object = checkObject(id, changedObject(id, outcome, request.object ?? {}), request);
-      if (spec.mutating || isEqual(object, request.object)) return { ...notes, object };
-      throw new ModuleError(id, 'it changed the object, and the Module is not mutating');
+      const request = readRequest();
+      const object = checkObject(changedObject(outcome, request.object ?? {}), request);
+      if (isEqual(object, request.object)) return notes;
+      if (mutating) return { ...notes, object };
+      throw new AnswerError('it changed the object, and the Module is not mutating');
     }
     default:
-      throw new ModuleError(
-        id,
-        'it must return the object, or the allow(), deny(), patch() or mutate() of its context',
+      throw new AnswerError('it must return the object, or the allow(), deny(), patch() or mutate() of its context',
       );
   }
 }
 
-function changedObject(id: string, { object, patch }: JsonObject, original: object): unknown {
+function changedObject({ object, patch }: JsonObject, original: object): unknown {
   try {
     return object === undefined ? applyPatch(original, toPlain(patch, 0) as PatchOperation[]) : toPlain(object, 0);
   } catch (error) {
     // The patch library's own message prints the object.
     const cause = object === undefined ? 'its patch does not apply' : 'the object that it returned is not JSON';
-    throw new ModuleError(id, cause, textOf(error));
+    throw new AnswerError(cause, textOf(error));
   }
 }
 

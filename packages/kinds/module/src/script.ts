@@ -1,99 +1,75 @@
-import {
-  allow,
-  clone,
-  deny,
-  patch,
-  type AdmissionRequest,
-  type JsonObject,
-  type ReviewContext,
-} from '@kube-usher/admission-types';
-import { errorAt } from '@kube-usher/documents';
-import { evaluate, lineIn, scriptError, textOf } from './evaluate.ts';
-import type { ModuleContext, ModuleHandler } from './handler.ts';
+import { decodeText, DocumentError, errorAt } from '@kube-usher/documents';
+import { Pool } from '@kube-usher/workers';
+import { transform } from 'sucrase';
+import { textOf } from './evaluate.ts';
 import { ModuleError } from './module-error.ts';
+import { refuseOversized } from './request-size.ts';
 import type { Runner, RunnerSource } from './runner.ts';
-import { readResult } from './script-result.ts';
+import { ScriptProcess, type ScriptOptions } from './script-process.ts';
+import { decode, encode, type Failure, type ScriptAnswer, type Stage } from './script-protocol.ts';
 
 const MAX_WAIT_SECONDS = 30;
+/** A handler may have side effects, so a review that has begun waits this long before it is run again. */
+const RESTART_AFTER_MS = 500;
 
-/** Loads a TypeScript or JavaScript handler. Rejects with `DocumentError`. */
+/** Loads a TypeScript or JavaScript handler, which runs in processes of its own. Rejects with `DocumentError`. */
 export async function loadScript(source: RunnerSource): Promise<Runner> {
-  const { id, file, spec } = source;
+  const { id, file, spec, settings, options } = source;
   const seconds = spec.timeoutSeconds ?? MAX_WAIT_SECONDS;
-  const exports = await within(evaluate(source), seconds, undefined, () =>
-    scriptError(source, `it did not finish loading in ${seconds} s`),
-  );
-  if (typeof exports.default !== 'function') {
-    throw scriptError(source, 'it has no handler; write "export default function (request, context) { ... }"', 1);
-  }
-  const handler = exports.default as ModuleHandler;
-  const settings = freeze(clone(source.settings));
-  try {
-    await (exports.validateSettings as ((settings: JsonObject) => unknown) | undefined)?.(settings);
-  } catch (error) {
-    throw errorAt(source.source, ['spec', 'settings'], textOf(error));
-  }
-
-  const thrown = (error: unknown): ModuleError => {
-    const line = lineIn(file, error);
-    return new ModuleError(id, `it threw${line ? ` at ${spec.file}:${line}` : ''}`, textOf(error));
+  const sendsOutput = options.onOutput !== undefined;
+  let isLoaded = false;
+  const errorOf = (failure: Failure, stage?: Stage): Error => {
+    if (!isLoaded) return loadError(source, failure, stage);
+    const place = failure.line ? ` at ${spec.file}:${failure.line}` : '';
+    return new ModuleError(id, `${stage ? 'on loading again, ' : ''}${failure.cause}${place}`, failure.detail);
   };
-  const late = (): ModuleError => new ModuleError(id, 'it had no answer before the deadline');
-
-  async function call(request: AdmissionRequest, context: ReviewContext): Promise<unknown> {
-    let result: unknown;
-    try {
-      result = handler(clone(request), contextOf(context, settings));
-    } catch (error) {
-      throw thrown(error);
-    }
-    if (typeof (result as Partial<Promise<unknown>> | undefined)?.then !== 'function') return result;
-    const answer = Promise.resolve(result).catch((error: unknown) => Promise.reject(thrown(error)));
-    return within(answer, seconds, context.signal, late);
-  }
-
-  return { run: async (request, context) => readResult(await call(request, context), request, source) };
-}
-
-function contextOf(context: ReviewContext, settings: JsonObject): ModuleContext {
-  let namespace: ReviewContext['namespace'];
-  return {
-    settings,
-    get signal() {
-      return context.signal;
-    },
-    // The original belongs to a cache that every review shares.
-    get namespace() {
-      return (namespace ??= clone(context.namespace));
-    },
-    allow,
-    deny,
-    patch,
-    mutate: (object, notes) => ({ ...notes, verdict: 'patched', object }),
+  const processOptions: ScriptOptions = {
+    script: { file, code: compile(source), settings, mutating: spec.mutating, sendsOutput, parentPid: process.pid },
+    seconds,
+    errorOf,
+    onOutput: (text) => options.onOutput?.(id, text),
   };
-}
-
-/** A handler that heeds the signal gets this long to answer with what it has. */
-const GRACE_MS = 100;
-
-function within<T>(work: Promise<T>, seconds: number, signal: AbortSignal | undefined, late: () => Error): Promise<T> {
-  return new Promise((resolve, reject) => {
-    const giveUp = (): void => reject(late());
-    let timer = setTimeout(giveUp, seconds * 1000);
-    const hurry = (): void => {
-      clearTimeout(timer);
-      timer = setTimeout(giveUp, GRACE_MS);
-    };
-    if (signal?.aborted) hurry();
-    signal?.addEventListener('abort', hurry);
-    void work.then(resolve, reject).finally(() => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', hurry);
-    });
+  const pool = new Pool<string, string>({
+    startWorker: (listener) => new ScriptProcess(processOptions, listener),
+    errorOf: (cause) => errorOf({ cause }),
+    timeoutMs: seconds * 1000,
+    restartAfterMs: RESTART_AFTER_MS,
+    // Node itself gets 15 s to start, and each of the two stages of loading has its own limit.
+    startTimeoutMs: (15 + 2 * seconds) * 1000,
   });
+  await pool.start();
+  isLoaded = true;
+  pool.expectNoCalls();
+
+  return {
+    async run(request, context) {
+      const refusal = refuseOversized(request);
+      if (refusal) return refusal;
+      const input = `${encode(request)}\t${context.namespace ? encode(context.namespace) : ''}`;
+      const answer = decode(await pool.call(input, input.length, context)) as ScriptAnswer;
+      if ('failure' in answer) throw errorOf(answer.failure);
+      return answer.decision;
+    },
+    close: () => pool.close(),
+  };
 }
 
-function freeze<T>(value: T): T {
-  if (typeof value === 'object' && value !== null) Object.values(value).forEach(freeze);
-  return Object.freeze(value);
+/** Strips the types, and turns exports into assignments. Lines keep their numbers. */
+function compile(source: RunnerSource): string {
+  try {
+    return transform(decodeText(source.bytes).replace(/^#!/, '//'), {
+      transforms: /\.m?ts$/.test(source.file) ? ['typescript', 'imports'] : ['imports'],
+      disableESTransforms: true,
+    }).code;
+  } catch (error) {
+    const line = (error as { loc?: { line?: number } }).loc?.line;
+    throw loadError(source, { cause: textOf(error).replace(/ \(\d+:\d+\)$/, ''), line });
+  }
+}
+
+/** At load the script has seen no object, so its own words can be shown. */
+function loadError({ id, file, source }: RunnerSource, { cause, detail, line }: Failure, stage?: Stage): DocumentError {
+  const message = detail ?? cause;
+  if (stage === 'settings') return errorAt(source, ['spec', 'settings'], message);
+  return new DocumentError([{ file, line, message: `${id}: ${message}` }]);
 }

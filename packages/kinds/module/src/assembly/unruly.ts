@@ -26,6 +26,7 @@ function validate(text: string): string {
   if (text.includes('"log"')) assert(call('tracing', 'log'));
   if (text.includes('"lossy"')) return '{"accepted":true,"mutated_object":{"metadata":{"name":"lossy"}}}';
   if (text.includes('"list"')) assert(call('kubernetes', 'list_resources_all'));
+  if (text.includes('"swallow"')) call('oci', 'v2/verify');
   if (text.includes('"garbage"')) return text;
   if (text.includes('"grow"')) {
     while (memory.grow(16) != -1);

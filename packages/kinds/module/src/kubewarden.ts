@@ -46,7 +46,8 @@ async function checkSettings(guest: Guest, settings: string, { source }: RunnerS
     if (!(error instanceof GuestError) || error.failure === 'invalid') throw error;
     throw refusal(`the policy could not check them: ${describe(error)}`);
   });
-  if (unsupportedCall) throw new GuestError('invalid', `it needs the host call ${unsupportedCall}, which is not supported`);
+  if (unsupportedCall)
+    throw new GuestError('invalid', `it needs the host call ${unsupportedCall}, which is not supported`);
   const { valid, message } = objectIn(response) ?? {};
   if (typeof valid !== 'boolean') throw new GuestError('invalid', 'its answer to validate_settings has no "valid"');
   if (!valid) throw refusal(`the policy refuses them${typeof message === 'string' ? `: ${message}` : ''}`);
@@ -74,16 +75,17 @@ function runnerOf(guest: Guest, settings: string, id: string): Runner {
       return { ...notes, denial: { message, code: readCode(answer.code) } };
     }
     // A denial stands, since a failure would be let through by a webhook that ignores failures.
-    if (unsupportedCall) throw new AnswerError(`it accepted after the host call ${unsupportedCall}, which is not supported`);
+    if (unsupportedCall)
+      throw new AnswerError(`it accepted after the host call ${unsupportedCall}, which is not supported`);
     const mutated = mutationIn(answer);
     if (mutated === undefined) return notes;
 
     const trial: Trial = (object) =>
       validate({ ...request, object } as AdmissionRequest, { signal: context.signal, isQuiet: true }).then(
         (reply) => {
- const other = objectIn(reply.response);
- return other?.accepted === true ? mutationIn(other) : undefined;
-},
+          const other = objectIn(reply.response);
+          return other?.accepted === true ? mutationIn(other) : undefined;
+        },
         (error: unknown) => {
           if (error instanceof GuestError && (error.failure === 'error' || error.failure === 'trap')) return undefined;
           throw error;
@@ -99,7 +101,9 @@ function runnerOf(guest: Guest, settings: string, id: string): Runner {
   return {
     run: (request, context) =>
       decide(request, context).catch((error: unknown) => {
-        throw error instanceof GuestError || error instanceof AnswerError ? new ModuleError(id, error.message, error.detail) : error;
+        throw error instanceof GuestError || error instanceof AnswerError
+          ? new ModuleError(id, error.message, error.detail)
+          : error;
       }),
     close: () => guest.close(),
   };

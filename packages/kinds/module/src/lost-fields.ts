@@ -39,7 +39,9 @@ export function createRestorer(): Restorer {
 
   return async (before, after, unlimitedTrial) => {
     const isBuiltIn = resourceOf(before).namespaced !== undefined;
-    const missing = undoRoundTrip(before, after, isBuiltIn).filter(({ place }) => !MAPS.includes(String(place.parent?.step)));
+    const missing = undoRoundTrip(before, after, isBuiltIn).filter(
+      ({ place }) => !MAPS.includes(String(place.parent?.step)),
+    );
     if (missing.length === 0) return;
 
     const trial = withinBudget(unlimitedTrial, before);
@@ -55,7 +57,9 @@ export function createRestorer(): Restorer {
       const pathText = JSON.stringify(path);
       characters += pathText.length;
       if (characters > MAX_PATH_CHARACTERS) {
-        throw new AnswerError(`the paths of the fields that it dropped pass the limit of ${MAX_PATH_CHARACTERS.toLocaleString('en')} characters`);
+        throw new AnswerError(
+          `the paths of the fields that it dropped pass the limit of ${MAX_PATH_CHARACTERS.toLocaleString('en')} characters`,
+        );
       }
       const name = kind + JSON.stringify(path.filter((step) => typeof step === 'string'));
       let isRead = habits.dropsZeros && isZero(field.value) ? false : isReadByField.get(name);

@@ -31,7 +31,10 @@ export function checkMetadata(guest: CompiledGuest, { source, spec }: RunnerSour
 
   const needs = unsupportedNeeds(metadata);
   if (needs.length > 0) {
-    throw new GuestError('invalid', `it needs host calls that are not supported: its metadata has ${needs.join(', and ')}`);
+    throw new GuestError(
+      'invalid',
+      `it needs host calls that are not supported: its metadata has ${needs.join(', and ')}`,
+    );
   }
 
   const verdictOf = compileRules(rules);

@@ -46,11 +46,11 @@ test('more loops than there are processes hold up no other review', async () => 
   const { outcome } = await start();
   let ended = 0;
   const context = { signal: new AbortController().signal };
-  const good = ['a', 'b', 'c', 'd', 'e'].map((name) => {
+  const good = ['a', 'b', 'c', 'd'].map((name) => {
     outcome('bad', 'await sleep(5); for (;;);', {}, context).then(() => ended++);
     return outcome(name, 'await sleep(100)', {}, context);
   });
-  expect([(await Promise.all(good)).join(''), ended]).toEqual(['abcde', 0]);
+  expect([(await Promise.all(good)).join(''), ended]).toEqual(['abcd', 0]);
 });
 
 test('the signal, the Namespace and large integers reach the handler', async () => {

@@ -113,7 +113,9 @@ export class ScriptProcess implements Worker<string> {
         this.#loading = this.#running = undefined;
         return this.#listener.onReady(now - (this.#loadBeganAt ?? now) > SLOW_LOAD_MS);
       case 'unloadable':
-        return this.#listener.onEnd({ error: this.#options.errorOf(decode(message[1]) as Failure, this.#loading?.stage) });
+        return this.#listener.onEnd({
+          error: this.#options.errorOf(decode(message[1]) as Failure, this.#loading?.stage),
+        });
       case 'begin':
         this.#running = { id: Number(message[1]), since: now };
         this.#wasCrowded = this.#memoryMib > CROWDED_MIB;

@@ -28,7 +28,8 @@ export function answerOf(result: unknown, readRequest: () => AdmissionRequest, m
       throw new AnswerError(`its answer holds more than ${MAX_ANSWER_VALUES.toLocaleString('en')} values`);
     }
     const text = encode({ decision });
-    if (text.length > MAX_ANSWER_MIB * 1024 * 1024) throw new AnswerError(`its answer is larger than ${MAX_ANSWER_MIB} MiB`);
+    if (text.length > MAX_ANSWER_MIB * 1024 * 1024)
+      throw new AnswerError(`its answer is larger than ${MAX_ANSWER_MIB} MiB`);
     return text;
   } catch (error) {
     if (!(error instanceof AnswerError)) throw error;
@@ -58,8 +59,7 @@ function readResult(result: unknown, readRequest: () => AdmissionRequest, mutati
       throw new AnswerError('it changed the object, and the Module is not mutating');
     }
     default:
-      throw new AnswerError('it must return the object, or the allow(), deny(), patch() or mutate() of its context',
-      );
+      throw new AnswerError('it must return the object, or the allow(), deny(), patch() or mutate() of its context');
   }
 }
 

@@ -86,5 +86,5 @@ export function send(...messages: FromScript[]): void {
   for (const [id, answer] of answers) text += lineOf(['answer', String(id), answer]);
   answers.clear();
   const bytes = Buffer.from(text + messages.map(lineOf).join(''));
-  for (let written = 0; written < bytes.length; ) written += writeSync(OUTPUT_FD, bytes, written);
+  for (let written = 0; written < bytes.length;) written += writeSync(OUTPUT_FD, bytes, written);
 }

@@ -14,7 +14,11 @@ let handler: ModuleHandler | undefined;
 /** The calls that have no answer yet. A controller is made when it is first needed. */
 const calls = new Map<number, { controller?: AbortController }>();
 
+/** Thrown in place of exiting, to stop the code that called `process.exit`. */
+const exited = new Error('process.exit was called');
+
 function thrown(error: unknown): Failure {
+  if (error === exited) return { cause: 'it called process.exit' };
   return { cause: 'it threw', detail: textOf(error), line: lineIn(script.file, error) };
 }
 
@@ -118,7 +122,6 @@ function dieWithParent(pid: number): void {
 }
 
 const exit = process.exit.bind(process);
-const exited = new Error('process.exit was called');
 process.exit = () => {
   fail(tracker.running, { cause: 'it called process.exit', line: lineIn(script.file, new Error()) });
   throw exited;

@@ -64,7 +64,8 @@ export class GuestThread implements Worker<CallMessage> {
   #receive(message: WorkerMessage): void {
     if (message === 'ready') this.#listener.onReady();
     else if ('results' in message) this.#finishBatch(message);
-    else this.#listener.onEnd({ error: new GuestError('invalid', `it cannot start: ${message.message}`, message.detail) });
+    else
+      this.#listener.onEnd({ error: new GuestError('invalid', `it cannot start: ${message.message}`, message.detail) });
   }
 
   #finishBatch({ results, next }: Answers): void {

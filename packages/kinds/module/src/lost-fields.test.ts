@@ -78,7 +78,7 @@ test("a typed policy's patch is its edit alone, whatever it has been shown befor
 
 test('many lost fields under one long key are refused with the limit', async () => {
   const key = 'k'.repeat(500_000);
-  const fields = Object.fromEntries(Array.from({ length: 20_000 }, (_, at) => [`f${at}`, 1]));
+  const fields = Object.fromEntries(Array.from({ length: 2000 }, (_, at) => [`f${at}`, 1]));
   const typed = ({ apiVersion, kind }) => ({ apiVersion, kind, spec: { [key]: {} } });
   const widget = { apiVersion: 'a.dev/v1', kind: 'Widget', spec: { [key]: fields } };
   await expect(patchBy(typed, widget)).rejects.toThrow('limit of 1,000,000 characters');

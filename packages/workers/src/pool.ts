@@ -98,7 +98,10 @@ export class Pool<Input, Output> {
   #serve(member: Member<Input, Output>, isNew = false): void {
     if (member.state !== 'ready' || member.hold) return;
     if (member.calls.size === 0) {
-      if (member.isRetiring) return this.#remove(member);
+      if (member.isRetiring) {
+        this.#remove(member);
+        return;
+      }
       member.reservedAt = this.#queue.has('restarted') ? performance.now() : undefined;
     }
     const batch = this.#nextBatch(member, isNew);
@@ -207,12 +210,16 @@ export class Pool<Input, Output> {
     const hold = member.worker.inspect(now);
     if (member.state === 'starting') {
       if (now - member.usedAt <= startTimeoutMs) return;
-      return this.#recover(member, { error: errorOf(`it did not start in ${startTimeoutMs / 1000} s`) });
+      this.#recover(member, { error: errorOf(`it did not start in ${startTimeoutMs / 1000} s`) });
+      return;
     }
     // Inspecting a worker may find that it has crashed.
     if (member.state === 'ended') return;
     member.hold = hold;
-    if (hold) return this.#checkHeld(member, hold, now, elapsedMs);
+    if (hold) {
+      this.#checkHeld(member, hold, now, elapsedMs);
+      return;
+    }
 
     for (const [id, call] of member.calls) {
       const error = this.#deadlineError(member, id, call, now);

@@ -51,7 +51,8 @@ test('metadata that asks for host calls is refused at load, by name', async () =
 
 test('a policy gets logging, bounded memory and nothing else, and is rebuilt after a trap', async () => {
   const output = [];
-  const review = await load([documentOf('m', { file: unruly })], {}, { onOutput: (...line) => output.push(line) });
+  const options = { onOutput: (...line) => output.push(line) };
+  const review = await load([documentOf('m', { file: unruly, timeoutSeconds: 30 })], {}, options);
   expect(await review(podNamed('system'))).toMatchObject({
     message: 'Module/m: 0 variables, errno 8',
     code: 422,

@@ -1,7 +1,9 @@
 // A script runs in a process and not a thread, because V8 aborts the whole process when a growing array or Map
 // passes a thread's heap limit.
 import { HELD_AFTER_MS, type Hold, type Task, type Worker, type WorkerListener } from '@kube-usher/workers';
+// eslint-disable-next-line no-restricted-imports -- Only a process of its own keeps a script from ending the server.
 import { spawn, type ChildProcess } from 'node:child_process';
+// eslint-disable-next-line no-restricted-imports -- It reads only that process's memory use, from /proc.
 import { readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { extname } from 'node:path';
@@ -111,30 +113,37 @@ export class ScriptProcess implements Worker<string> {
         return;
       case 'ready':
         this.#loading = this.#running = undefined;
-        return this.#listener.onReady(now - (this.#loadBeganAt ?? now) > SLOW_LOAD_MS);
+        this.#listener.onReady(now - (this.#loadBeganAt ?? now) > SLOW_LOAD_MS);
+        return;
       case 'unloadable':
-        return this.#listener.onEnd({
+        this.#listener.onEnd({
           error: this.#options.errorOf(decode(message[1]) as Failure, this.#loading?.stage),
         });
+        return;
       case 'begin':
         this.#running = { id: Number(message[1]), since: now };
         this.#wasCrowded = this.#memoryMib > CROWDED_MIB;
-        return this.#listener.onBegin(Number(message[1]));
+        this.#listener.onBegin(Number(message[1]));
+        return;
       case 'resume':
         this.#running = { id: Number(message[1]), since: this.#running?.since ?? now };
         this.#wasCrowded = this.#memoryMib > CROWDED_MIB;
-        return this.#listener.onActive();
+        this.#listener.onActive();
+        return;
       case 'answer':
         this.#running &&= { id: this.#running.id, since: now };
-        return this.#listener.onAnswer(Number(message[1]), message[2]);
+        this.#listener.onAnswer(Number(message[1]), message[2]);
+        return;
       case 'idle':
         this.#running = undefined;
         this.#pauses = message[1];
         return;
       case 'done':
-        return this.#listener.onBatchEnd(message.slice(1).map(Number));
+        this.#listener.onBatchEnd(message.slice(1).map(Number));
+        return;
       case 'print':
-        return this.#options.onOutput(decode(message[1]) as string);
+        this.#options.onOutput(decode(message[1]) as string);
+        return;
     }
   }
 }

@@ -1,6 +1,7 @@
 // In a script's process: follows whose code is running, and tells the server before it runs.
 import { HELD_AFTER_MS } from '@kube-usher/workers';
 import { createHook, executionAsyncResource } from 'node:async_hooks';
+// eslint-disable-next-line no-restricted-imports -- It writes only to the pipe that leads to the server.
 import { writeSync } from 'node:fs';
 import { lineOf, OUTPUT_FD, type FromScript } from './script-protocol.ts';
 

@@ -24,7 +24,10 @@ function thrown(error: unknown): Failure {
 
 /** Fails the call whose code went wrong. One that has been answered is past failing. */
 function fail(id: number | undefined, failure: Failure): void {
-  if (!handler) return tracker.send(['unloadable', encode(failure)]);
+  if (!handler) {
+    tracker.send(['unloadable', encode(failure)]);
+    return;
+  }
   if (id !== undefined && (calls.delete(id) || tracker.answers.has(id))) tracker.answers.set(id, encode({ failure }));
   else if (script.sendsOutput) console.log(`outside any review, ${failure.cause}: ${failure.detail ?? ''}`);
   tracker.endTurnSoon();
@@ -35,7 +38,8 @@ async function load(): Promise<void> {
   const exports = await evaluate(script);
   if (typeof exports.default !== 'function') {
     const cause = 'it has no handler; write "export default function (request, context) { ... }"';
-    return fail(undefined, { cause, line: 1 });
+    fail(undefined, { cause, line: 1 });
+    return;
   }
   // A promise that the script has rejected and not handled is reported within a turn.
   await new Promise(setImmediate);
@@ -133,8 +137,14 @@ const input = new Socket({ fd: INPUT_FD, readable: true, writable: false });
 input.on('close', () => exit());
 readMessages(input, (fields) => {
   const message = fields as ToScript;
-  if (message[0] === 'batch') return serve(Number(message[1]), message.slice(2));
-  if (message[0] === 'abort') return abort(Number(message[1]), decode(message[2]) as [string, string]);
+  if (message[0] === 'batch') {
+    serve(Number(message[1]), message.slice(2));
+    return;
+  }
+  if (message[0] === 'abort') {
+    abort(Number(message[1]), decode(message[2]) as [string, string]);
+    return;
+  }
   script = decode(message[1]) as Script;
   dieWithParent(script.parentPid);
   directOutput();

@@ -68,9 +68,13 @@ test.each([
 });
 
 test("a caller's signal ends the retries", async () => {
-  const { api, counts } = await serve(() => refusing(429, { 'retry-after': '30' }));
-  await expect(api.read('/pods/a', AbortSignal.timeout(200))).rejects.toThrow('/pods/a: ');
-  expect(counts['/pods/a'] ?? 1).toBe(1);
+  const deadline = new AbortController();
+  const { api, counts } = await serve(() => {
+    setTimeout(() => deadline.abort(), 100);
+    return refusing(429, { 'retry-after': '30' });
+  });
+  await expect(api.read('/pods/a', deadline.signal)).rejects.toThrow('/pods/a: ');
+  expect(counts).toEqual({ '/pods/a': 1 });
 });
 
 test.each([

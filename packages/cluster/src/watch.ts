@@ -34,7 +34,16 @@ type Store<T> = Map<string, Map<string, T>>;
 
 const NONE: readonly never[] = [];
 
-/** Lists and watches a collection, such as `/api/v1/limitranges`. */
+/**
+ * Lists and watches a collection, such as `/api/v1/limitranges`.
+ *
+ * This is not the client library's informer, because that (in 2.0) lets a cache go stale:
+ * - It stops for good after a 5xx or a cut connection, and its error lacks the API server's message.
+ * - It reports neither a silent connection nor a broken event, so nothing can say that the cache is not live.
+ * - It lists again only after a 410. After any other error event it asks for the same version without end.
+ * - Its pause between watches grows to 30 seconds for as long as a resource has no events.
+ * With its typed list it also drops unknown fields, and 10,000 namespaces peak at 127 MiB against our 107.
+ */
 export function watchCollection<T extends KubernetesObject>(
   api: Api,
   path: string,

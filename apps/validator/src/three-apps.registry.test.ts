@@ -83,7 +83,7 @@ beforeAll(async () => {
       spec: { limits },
     });
   }
-  servers.push(await startValidator(api, folder.path));
+  servers.push(await startValidator(api, folder.path, '--registry-ca-file', site.caFile));
   await eventually(async () =>
     expect((await create('last', { hostPID: true })).body.message).toMatch(/request: Policy\/production/),
   );
@@ -162,6 +162,30 @@ test('an opt-out is refused, and so is a copy of an admitted Pod whose sidecar w
   const { message } = (await create('first', spec, { labels, annotations })).body;
   expect(message).toContain('container "net" also has command[0]');
   expect(message).toContain('container "net" adds the capability "NET_ADMIN"');
+});
+
+test("another digest from the sidecar's repository is refused, and so is a forged LimitRanger annotation", async () => {
+  await registry.push('public/proxy:2');
+  const other = await registry.digest('public/proxy:2');
+  const copy = async (change) => {
+    const { metadata, spec } = (await create('first')).body;
+    change(spec.initContainers[1], metadata.annotations);
+    return (await create('first', spec, { labels: metadata.labels, annotations: metadata.annotations })).body.message;
+  };
+  expect(await copy((proxy) => (proxy.image = `${image('proxy')}@${other}`))).toContain("is not the tag 1's");
+  expect(
+    await copy((proxy, annotations) => {
+      proxy.resources.limits.memory = '128Mi';
+      annotations['kubernetes.io/limit-ranger'] = 'LimitRanger plugin set: memory limit for init container proxy';
+    }),
+  ).toContain('"proxy" also has resources.limits.memory');
+});
+
+test("an init container that was moved before the sidecar is stored behind it", async () => {
+  const { metadata, spec } = (await create('last', { initContainers: [app({ name: 'mine' })] })).body;
+  spec.initContainers.unshift(spec.initContainers.pop());
+  const { body } = await create('last', spec, { labels: metadata.labels, annotations: metadata.annotations });
+  expect(body.spec.initContainers.map(({ name }) => name)).toEqual(['net', 'proxy', 'mine']);
 });
 
 test('kubectl debug can add a plain container, and not a privileged one', async () => {

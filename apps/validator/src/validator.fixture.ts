@@ -5,7 +5,7 @@ export const document = (kind, name, spec) => ({ apiVersion: 'kube-usher.dev/v1'
 export const yamlOf = (documents) => documents.map(toYaml).join('---\n');
 
 /** Starts the validator behind a webhook configuration of two entries, as in the chart. It writes their rules itself. */
-export async function startValidator(api, config) {
+export async function startValidator(api, config, ...flags) {
   const configurationFor = ({ url, ca }) => {
     const enforcing = webhookConfiguration('validator', { url, ca }, { rules: undefined });
     const advisory = webhookConfiguration(
@@ -20,7 +20,7 @@ export async function startValidator(api, config) {
   const validator = await startWebhookProcess({
     main: 'apps/validator/src/main.ts',
     path: '/validate',
-    args: ['--config', config, '--kubeconfig', api.kubeconfig, '--webhook-configuration', 'validator'],
+    args: ['--config', config, '--kubeconfig', api.kubeconfig, '--webhook-configuration', 'validator', ...flags],
   });
   await api.apply(configurationFor(validator));
   return validator;

@@ -10,6 +10,8 @@ export interface Finding {
   readonly path?: Path;
   readonly container?: string | undefined;
   readonly volume?: string | undefined;
+  /** It is about rights of the container or volume, which whoever gets into that container has too. */
+  readonly isPrivilege?: boolean;
   /** The check could not be evaluated. */
   readonly isError?: boolean;
   /**

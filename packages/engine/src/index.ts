@@ -7,7 +7,7 @@ export { exceptionSchema, type ExceptionSpec } from './exceptions/schema.ts';
 export * from './fields.ts';
 export * from './finding.ts';
 export type * from './kind.ts';
-export type * from './lookups.ts';
+export * from './lookups.ts';
 export * from './matching.ts';
 export { createMutatingEngine, type MutatingEngine } from './mutating/engine.ts';
 export * from './mutating/map-keys.ts';

@@ -8,6 +8,9 @@ export interface Lookups {
   readonly limitRangesOf: LimitRangeLookup;
 }
 
+/** Why a digest cannot be checked where `digestOf` is absent. */
+export const NO_REGISTRY = 'no registry is asked offline; usher asks with --lookup-digests';
+
 /** A kind of object that a step reads from the cluster. A kind is watched only if some step names it. */
 export type Lookup = 'LimitRange';
 

@@ -6,11 +6,18 @@ import type { Finding } from './finding.ts';
 import type { StepContext } from './step-context.ts';
 import type { Subject } from './validating/subject.ts';
 
+export interface SidecarDifference extends Omit<Finding, 'check'> {
+  /** The request is an UPDATE, and changes nothing that this is about. */
+  readonly isOld: boolean;
+}
+
 export interface SidecarComparison {
-  /** Each way in which the Pod does not run the sidecar. Paths start at the Pod. */
-  differences(): readonly Omit<Finding, 'check'>[];
-  /** Why this container, with this volume, is not the sidecar's own. Undefined when it is. */
-  whyNotOwn(container: string, volume: string | undefined): string | undefined;
+  /** Up to `limit` ways in which the Pod does not run the sidecar. Paths start at the Pod. */
+  differences(limit: number): readonly SidecarDifference[];
+  /** Whether the sidecar has a container of this name, however the Pod's compares with it. */
+  hasContainer(name: string): boolean;
+  /** Why an exception for the sidecar does not cover this container's part in the finding. Undefined when it does. */
+  whyNotOwn(container: string, finding: Pick<Finding, 'volume' | 'isPrivilege'>): string | undefined;
 }
 
 /** It works the answer out once for each subject, however often it is asked. */

@@ -38,6 +38,10 @@ const DEFAULTS: Readonly<Record<string, (own: JsonObject) => JsonObject>> = {
   HostPathVolumeSource: () => ({ type: '' }),
   ImageVolumeSource: ({ reference }) => ({ pullPolicy: pullPolicyFor(reference) }),
   PersistentVolumeClaimSpec: () => ({ volumeMode: 'Filesystem', resources: {} }),
+  AzureDiskVolumeSource: () => ({ cachingMode: 'ReadWrite', fsType: 'ext4', kind: 'Shared', readOnly: false }),
+  ISCSIVolumeSource: () => ({ iscsiInterface: 'default' }),
+  RBDVolumeSource: () => ({ pool: 'rbd', user: 'admin', keyring: '/etc/ceph/keyring' }),
+  ScaleIOVolumeSource: () => ({ storageMode: 'ThinProvisioned', fsType: 'xfs' }),
 };
 
 /** Fields that Go holds by value, so that their `false` or `0` is not written. */
@@ -48,6 +52,11 @@ const DROPPED_WHEN_ZERO = new Set(
 
 /** Strings that are written even when empty. */
 const KEPT_WHEN_EMPTY = new Set(['storageClassName', 'HTTPHeader.value', 'PodDNSConfigOption.value', 'Sysctl.value']);
+
+/** Whether the API server does not store this field's `false` or `0`. For any other, absent means something else. */
+export function isDroppedWhenZero(field: string): boolean {
+  return DROPPED_WHEN_ZERO.has(field);
+}
 
 function pullPolicyFor(image: unknown): string {
   const reference = parseImageReference(image);
@@ -94,16 +103,21 @@ export function withPodDefaults(given: Pod): Pod {
   const { spec } = pod;
   if (!isObject(spec)) return pod;
   spec.enableServiceLinks ??= true;
-  for (const container of containersOf(spec)) {
-    requestLimits(container);
-    if (spec.hostNetwork) for (const port of entriesOf(container.ports)) port.hostPort ??= port.containerPort;
-  }
+  for (const container of containersOf(spec)) fillAsInPod(container, spec);
   requestPodLimits(spec);
   return pod;
 }
 
-function requestLimits({ resources }: Container): void {
+/** A copy of the container with the defaults that it gets in this Pod. */
+export function withContainerDefaults(given: Container, { spec }: Pod): Container {
+  const container = withTypeDefaults(given, 'Container');
+  fillAsInPod(container, spec);
+  return container;
+}
+
+function fillAsInPod({ resources, ports }: Container, spec: PodSpec | undefined): void {
   if (isObject(resources?.limits)) resources.requests = { ...resources.limits, ...resources.requests };
+  if (spec?.hostNetwork) for (const port of entriesOf(ports)) port.hostPort ??= port.containerPort;
 }
 
 /** With limits of its own, a Pod requests what its containers do, or else those limits. */

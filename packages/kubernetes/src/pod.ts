@@ -1,11 +1,11 @@
 import { getField, isObject, type AdmissionRequest } from '@kube-usher/admission-types';
-import type { Container, Pod, PodSpec, VolumeMount } from './pod-types.generated.ts';
+import type { Container, Pod, PodSpec, Volume, VolumeMount } from './pod-types.generated.ts';
 
 /** The lists that hold containers, in the order in which they start. */
 export const CONTAINER_LISTS = ['initContainers', 'containers', 'ephemeralContainers'] as const;
 export type ContainerList = (typeof CONTAINER_LISTS)[number];
 
-const TOKEN_PATH = '/var/run/secrets/kubernetes.io/serviceaccount';
+export const TOKEN_PATH = '/var/run/secrets/kubernetes.io/serviceaccount';
 const NONE: readonly never[] = [];
 
 /** The objects in a list. A mutating webhook sees objects before they are validated, so this trusts no type. */
@@ -16,7 +16,12 @@ export function entriesOf<T>(list: readonly T[] | undefined): readonly T[] {
 
 /** An entry's name, as a key. It is empty where an object that is not yet validated has none. */
 export function nameOf({ name }: { readonly name?: unknown }): string {
-  return typeof name === 'string' ? name : '';
+  return textOf(name);
+}
+
+/** A name or other string of an object that has not been validated. Anything else counts as empty. */
+export function textOf(value: unknown): string {
+  return typeof value === 'string' ? value : '';
 }
 
 /** The init containers, then the regular ones: those that a Pod is created with. */
@@ -28,6 +33,18 @@ export function containersOf(spec: PodSpec | undefined): readonly Container[] {
 /** Every container, ephemeral ones included. */
 export function allContainersOf(spec: PodSpec | undefined): readonly Container[] {
   return containersOf(spec).concat(entriesOf(spec?.ephemeralContainers));
+}
+
+/** The containers that `kubectl debug` adds. One with a target shares that container's processes. */
+export function debugContainersOf(
+  spec: PodSpec | undefined,
+): readonly (Container & { targetContainerName?: string })[] {
+  return entriesOf(spec?.ephemeralContainers);
+}
+
+/** Whether one container can leave files or sockets in the volume for another. The kubelet alone writes the rest. */
+export function isWritableVolume({ configMap, secret, downwardAPI, projected, image }: Volume): boolean {
+  return !(configMap ?? secret ?? downwardAPI ?? projected ?? image);
 }
 
 /** Whether the request is about a Pod or one of its subresources. */

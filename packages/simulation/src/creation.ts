@@ -1,5 +1,6 @@
 // One CREATE, through the API server's chain of admission.
 import { isEqual, type AdmissionRequest, type KubernetesObject, type UserInfo } from '@kube-usher/admission-types';
+import { NO_REGISTRY, type DigestLookup } from '@kube-usher/engine';
 import { isPod, withApiDefaults } from '@kube-usher/kubernetes';
 import { builtInRefusals } from './built-in-refusals.ts';
 import { withSystemFields } from './controllers.ts';
@@ -86,7 +87,10 @@ export async function create(
 }
 
 function withMadeUpDigests(context: CallContext): CallContext {
-  const lookups = { ...context.lookups, digestOf: () => ({ digest: MADE_UP_DIGEST }) };
+  // A digest that the input itself has cannot be checked against one that is made up.
+  const digestOf: DigestLookup = ({ expected = MADE_UP_DIGEST }) =>
+    expected === MADE_UP_DIGEST ? { digest: MADE_UP_DIGEST } : { failure: NO_REGISTRY };
+  const lookups = { ...context.lookups, digestOf };
   // The signal is a getter that starts a timer, so it is inherited and not copied.
   return Object.assign(Object.create(context) as CallContext, { lookups });
 }

@@ -2,6 +2,7 @@
 import { getField } from '@kube-usher/admission-types';
 import {
   canonicalQuantity,
+  containerDefaultsOf,
   containersOf,
   entriesOf,
   parseQuantity,
@@ -16,11 +17,7 @@ type Item = NonNullable<NonNullable<LimitRange['spec']>['limits']>[number];
 /** Fills in missing requests and limits, in place, and lists them in the plugin's annotation. */
 export function fillFromLimitRanges(pod: Pod, ranges: readonly LimitRange[]): void {
   for (const range of ranges) {
-    const defaults: Record<Side, Record<string, unknown>> = { requests: {}, limits: {} };
-    for (const item of entriesOf(range.spec?.limits).filter(({ type }) => type === 'Container')) {
-      Object.assign(defaults.limits, item.max, item.default);
-      Object.assign(defaults.requests, item.min, item.max, item.default, item.defaultRequest);
-    }
+    const defaults = containerDefaultsOf(range);
     const clauses: string[] = [];
     for (const list of ['containers', 'initContainers'] as const) {
       for (const container of entriesOf(pod.spec?.[list])) {

@@ -1,21 +1,23 @@
 // The API server's default mutating plugins for Pods, in their order.
 import { clone, getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
-import { containersOf, entriesOf, isMirrorPod, isTokenMount, type Pod, type PodSpec } from '@kube-usher/kubernetes';
+import {
+  containersOf,
+  entriesOf,
+  isMirrorPod,
+  isTokenMount,
+  TOKEN_VOLUME_PREFIX,
+  tokenMountFor,
+  tokenVolumeFor,
+  type Pod,
+  type PodSpec,
+} from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
 import { RANDOM_SUFFIX } from './controllers.ts';
 import type { Inventory } from './inventory.ts';
 import { fillFromLimitRanges } from './limit-ranger.ts';
 
-const TOKEN_PREFIX = 'kube-api-access-';
-
 /** Stands for the volume whose name the cluster draws at random. */
-export const TOKEN_VOLUME = TOKEN_PREFIX + RANDOM_SUFFIX;
-
-const TOKEN_SOURCES = [
-  { serviceAccountToken: { expirationSeconds: 3607, path: 'token' } },
-  { configMap: { name: 'kube-root-ca.crt', items: [{ key: 'ca.crt', path: 'ca.crt' }] } },
-  { downwardAPI: { items: [{ path: 'namespace', fieldRef: { apiVersion: 'v1', fieldPath: 'metadata.namespace' } }] } },
-];
+export const TOKEN_VOLUME = TOKEN_VOLUME_PREFIX + RANDOM_SUFFIX;
 
 const SYSTEM_PRIORITIES = new Map([
   ['system-cluster-critical', 2_000_000_000],
@@ -46,15 +48,14 @@ function useServiceAccount(spec: PodSpec, account: KubernetesObject | undefined)
   if ((spec.automountServiceAccountToken ?? getField(account, 'automountServiceAccountToken')) === false) return;
 
   const volumes = entriesOf(spec.volumes);
-  const present = volumes.find(({ name }) => typeof name === 'string' && name.startsWith(TOKEN_PREFIX));
+  const present = volumes.find(({ name }) => typeof name === 'string' && name.startsWith(TOKEN_VOLUME_PREFIX));
   const name = present?.name ?? TOKEN_VOLUME;
   const lacking = containersOf(spec).filter(({ volumeMounts }) => !entriesOf(volumeMounts).some(isTokenMount));
   for (const container of lacking) {
-    const mount = { name, readOnly: true, mountPath: '/var/run/secrets/kubernetes.io/serviceaccount' };
-    container.volumeMounts = [...entriesOf(container.volumeMounts), mount];
+    container.volumeMounts = [...entriesOf(container.volumeMounts), tokenMountFor(name)];
   }
   if (present || lacking.length === 0) return;
-  spec.volumes = [...volumes, { name, projected: { defaultMode: 0o644, sources: TOKEN_SOURCES } }];
+  spec.volumes = [...volumes, tokenVolumeFor(name)];
 }
 
 function setPriority(spec: PodSpec, classes: readonly KubernetesObject[]): void {

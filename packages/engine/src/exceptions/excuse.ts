@@ -51,7 +51,8 @@ export function excuseFindings(
     findings.map((finding) => {
       checkBudget(all.length);
       const reasons = all.map((candidate) => whyNotCovered(candidate, finding, subject));
-      return { validator, finding, ...choose(reasons, finding.check ?? validator.id, scope) };
+      const excuse = choose(reasons, finding.check ?? validator.id, scope);
+      return { validator, finding: excuse.excusedBy ? finding : withNearMiss(finding, all, reasons), ...excuse };
     }),
   );
 }
@@ -69,6 +70,17 @@ export function excuseUnjudged(validator: Validator, finding: Finding, scope: Ex
     }
   });
   return { validator, finding, ...choose(reasons, validator.id, scope) };
+}
+
+/** Tells why the exception for a container's sidecar does not hold. The finding alone would blame the template. */
+function withNearMiss(finding: Finding, all: readonly Candidate[], reasons: readonly (string | undefined)[]): Finding {
+  const { container, message } = finding;
+  if (container === undefined) return finding;
+  const at = all.findIndex(
+    ({ exception, sidecar }) => namesCheck(exception, finding) && sidecar?.hasContainer(container),
+  );
+  const [id, why] = [all[at]?.exception.id, reasons[at]];
+  return id && why ? { ...finding, message: `${message}. ${id} does not hold, as ${why}` } : finding;
 }
 
 /** Whether an exception spares the request a mutator. It reports the use, or that the exception has expired. */
@@ -123,7 +135,7 @@ function whyNotCovered(candidate: Candidate, finding: Finding, subject: Subject)
   for (const owner of owners) {
     if (exception.containers?.includes(owner) === false) return `it does not name the container ${quote(owner)}`;
     if (!exception.sidecar) continue;
-    const why = sidecar ? sidecar.whyNotOwn(owner, finding.volume) : 'the object is no Pod';
+    const why = sidecar ? sidecar.whyNotOwn(owner, finding) : 'the object is no Pod';
     if (why !== undefined) return why;
   }
   return undefined;

@@ -1,9 +1,9 @@
 import { isObject, TextMap, toJson, type JsonObject } from '@kube-usher/admission-types';
 import { isTemplate, NO_FINDINGS, volumeUsesOf, type Subject, type UpdateSubject } from '@kube-usher/engine';
-import { allContainersOf, CONTAINER_LISTS, isPlaceholder, type Pod } from '@kube-usher/kubernetes';
+import { allContainersOf, CONTAINER_LISTS, isPlaceholder, textOf, type Pod } from '@kube-usher/kubernetes';
 import { checksOf, compilePodSecurity } from '@kube-usher/pod-security';
 import type { PodSecuritySpec } from './schema.ts';
-import { hasSameValue, type Section } from './section.ts';
+import { hasSameValue, type Section, type Update } from './section.ts';
 
 export function compilePodSecuritySection({ level, version }: PodSecuritySpec): Section {
   const judgePod = compilePodSecurity(level, version);
@@ -17,16 +17,20 @@ export function compilePodSecuritySection({ level, version }: PodSecuritySpec): 
     })),
     judge(subject, _context, limit) {
       if (!subject.pod) return NO_FINDINGS;
-      if (!isTemplate(subject)) return judgePod(subject.pod, limit);
-      return judgePod(withBlankedPlaceholders(subject.pod), limit).map((finding) => ({
+      const findings = judgePod(isTemplate(subject) ? withBlankedPlaceholders(subject.pod) : subject.pod, limit);
+      return findings.map((finding) => ({
         ...finding,
         path: [...subject.podPath, ...finding.path],
+        isPrivilege: true,
       }));
     },
     isUnchanged(finding, old, update) {
-      // A new container runs under the Pod's own settings, and can mount its volumes.
-      if (finding.container === undefined && update.hasFreshContainer) return false;
-      if (finding.volume !== undefined && hasNewUse(finding.volume, update.subject)) return false;
+      if (finding.volume !== undefined) {
+        if (hasFreshUser(finding.volume, update) || hasNewUse(finding.volume, update.subject)) return false;
+      } else if (finding.container === undefined && update.hasFreshContainer) {
+        // A new container runs under the Pod's own settings.
+        return false;
+      }
       return hasSameValue(finding, old, update);
     },
   };
@@ -45,6 +49,12 @@ function withBlankedPlaceholders(pod: Pod): Pod {
     spec[list] = containers.map((entry: unknown) => (isObject(entry) && isPlaceholder(entry) ? null : entry));
   }
   return { ...pod, spec };
+}
+
+/** Whether a container that is new, or has a new image, mounts the volume or sees the files of one that does. */
+function hasFreshUser(volume: string, { subject, hasFreshContainer, isFresh }: Update): boolean {
+  if (subject.pod?.spec?.shareProcessNamespace) return hasFreshContainer;
+  return (volumeUsesOf(subject).get(volume) ?? []).some(({ container }) => isFresh(textOf(container)));
 }
 
 /** Whether some container mounts the volume in a way in which it did not before. */

@@ -81,7 +81,7 @@ function compilePolicy(document: Resource<PolicySpec>, findSidecar: SidecarFinde
 /** Only the sections that found something need to judge the old object. */
 function sectionsOf(findings: readonly SectionFinding[], all: readonly Section[]): readonly Section[] {
   const found = new Set(findings.map(({ section }) => section));
-  return found.has(TOO_MANY) ? all : all.filter((section) => found.has(section));
+  return found.has(TOO_MANY) ? all : all.filter((section) => found.has(section) && !section.isOld);
 }
 
 function judgeSections(

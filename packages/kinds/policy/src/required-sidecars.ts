@@ -1,6 +1,13 @@
 import type { SourceDocument } from '@kube-usher/documents';
-import { allOf, andThen, isTemplate, NO_FINDINGS, type SidecarFinder } from '@kube-usher/engine';
-import { hasSameValue, type Section } from './section.ts';
+import {
+  allOf,
+  andThen,
+  isTemplate,
+  NO_FINDINGS,
+  type SidecarDifference,
+  type SidecarFinder,
+} from '@kube-usher/engine';
+import type { Section } from './section.ts';
 
 const CHECK = 'requiredSidecars';
 
@@ -16,11 +23,11 @@ export function compileRequiredSidecars(
       if (!subject.pod || isTemplate(subject)) return NO_FINDINGS;
       return andThen(allOf(comparers.map((compare) => compare(subject, context))), (comparisons) =>
         comparisons
-          .flatMap((comparison) => comparison.differences())
+          .flatMap((comparison) => comparison.differences(limit))
           .slice(0, limit)
           .map((difference) => ({ ...difference, check: CHECK })),
       );
     },
-    isUnchanged: (finding, old, update) => !finding.path || hasSameValue(finding, old, update),
+    isOld: (finding) => (finding as SidecarDifference).isOld,
   };
 }

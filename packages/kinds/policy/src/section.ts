@@ -15,7 +15,9 @@ export interface Section {
    * Whether an UPDATE leaves all that the check reads as it was. `old` is the old object's finding of the same check
    * and message. A container that is new, or has a new image, is not asked about: it answers for everything.
    */
-  isUnchanged(finding: Finding, old: Finding, update: Update): boolean;
+  isUnchanged?(finding: Finding, old: Finding, update: Update): boolean;
+  /** In place of `isUnchanged`, for a section that knows what an UPDATE brings without judging the old object. */
+  isOld?(finding: Finding): boolean;
 }
 
 /** An UPDATE, with what all its findings need to know of it. */
@@ -23,6 +25,7 @@ export interface Update {
   readonly subject: UpdateSubject;
   /** Whether any container is new, or has a new image. */
   readonly hasFreshContainer: boolean;
+  readonly isFresh: (container: string) => boolean;
 }
 
 /** Whether the field that each finding names has the same value in its own object. */

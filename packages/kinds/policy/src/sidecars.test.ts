@@ -1,22 +1,41 @@
 import { clone } from '@kube-usher/admission-types';
 import { STATUS_ANNOTATION, type Mutation } from '@kube-usher/engine';
-import { requestFor, type Container, type Pod } from '@kube-usher/kubernetes';
+import { requestFor, tokenVolumeFor, type Container, type Pod } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
 import { compileDefaulter, compileInjector } from '../../../catalog/src/catalog.fixture.ts';
 import { meshSidecar } from './sidecars.fixture.ts';
-import { app, configurationOf, document, exception, found, pod, policy, validatorOf } from './validator.fixture.ts';
+import {
+  app,
+  configurationOf,
+  document,
+  exception,
+  found,
+  pod,
+  policy,
+  validatorOf as bareValidatorOf,
+} from './validator.fixture.ts';
 
 const DIGEST = `sha256:${'a'.repeat(64)}`;
 const TOKEN_PATH = '/var/run/secrets/kubernetes.io/serviceaccount';
+const SHOP = { metadata: { name: 'shop', labels: { 'sidecar-injection': 'enabled' } } };
+const digestOf = () => ({ digest: DIGEST });
+
+/** A validator for a namespace that is injected, and whose registry knows every tag. */
+function validatorOf(documents: readonly object[], { namespace = SHOP, ...lookups } = {}) {
+  const { engine, create } = bareValidatorOf(documents, { digestOf, ...lookups });
+  return {
+    engine,
+    create: (object: object) => create(object, {}, namespace),
+    update: (oldObject: object, object: object) => create(object, { operation: 'UPDATE', oldObject }, namespace),
+  };
+}
+
 const required = policy({ requiredSidecars: ['mesh'] });
 
 /** The Pod after the injector and the defaulter, and then after `change`. */
 function mutated(documents: readonly object[], change?: Change, original = pod({}, { labels: { app: 'web' } })): Pod {
   const configuration = configurationOf(documents);
-  const engines = [
-    compileInjector(configuration),
-    compileDefaulter(configuration, { digestOf: () => ({ digest: DIGEST }) }),
-  ];
+  const engines = [compileInjector(configuration), compileDefaulter(configuration, { digestOf })];
   const result = clone(
     engines.reduce((object, engine) => {
       const outcome = engine.review(requestFor(object), contextFor()) as Mutation;
@@ -45,8 +64,17 @@ const mountToken =
     proxy.volumeMounts!.push({ name: 'kube-api-access-x', mountPath: TOKEN_PATH, readOnly: true });
     volume('kube-api-access-x', source)(proxy, whole);
   };
-const messagesOf = (documents: readonly object[], change?: Change) =>
-  validatorOf([...documents, required])
+const { sources } = tokenVolumeFor('').projected;
+const projecting = (...all: object[]) => mountToken({ projected: { defaultMode: 0o644, sources: all } });
+const SERVICE_CA = {
+  configMap: { name: 'openshift-service-ca.crt', items: [{ key: 'service-ca.crt', path: 'service-ca.crt' }] },
+};
+const debugging =
+  (fields: object): Change =>
+  (_, { spec }) =>
+    (spec!.ephemeralContainers = [{ ...app, name: 'debug', ...fields }]);
+const messagesOf = (documents: readonly object[], change?: Change, options = {}) =>
+  validatorOf([...documents, required], options)
     .create(mutated(documents, change))
     .violations.map(({ message }) => message);
 
@@ -59,12 +87,9 @@ describe('requiredSidecars', () => {
       'with a tighter securityContext',
       set({ securityContext: { runAsNonRoot: true, capabilities: { drop: ['ALL'] } } }),
     ],
-    [
-      'with the token mount',
-      mountToken({
-        projected: { sources: [{ serviceAccountToken: {} }, { configMap: { name: 'kube-root-ca.crt' } }] },
-      }),
-    ],
+    ['with the token mount', projecting(...sources)],
+    ['that is always pulled', set({ imagePullPolicy: 'Always' })],
+    ['beside a debug container for the app', debugging({ targetContainerName: 'app' })],
     ["with the app's own value for a variable", (_, { spec }) => (spec!.containers![0]!.env![0]!.value = 'mine')],
   ])('passes a sidecar %s', (_, change) => expect(messagesOf([meshSidecar()], change)).toEqual([]));
 
@@ -90,6 +115,15 @@ describe('requiredSidecars', () => {
     ['"proxy" also has volumeMounts[0]', (proxy) => (proxy.volumeMounts![0]!.subPath = 'other')],
     ['"proxy" also has volumeMounts[2]', mountToken({ configMap: { name: 'mine' } })],
     ['"proxy" also has volumeMounts[2]', mountToken({ projected: { sources: [{ secret: { name: 'mine' } }] } })],
+    ['"proxy" also has volumeMounts[2]', projecting(...sources, SERVICE_CA)],
+    ['"proxy" also has volumeMounts[2]', projecting(...sources.slice(1))],
+    [
+      '"proxy" also has volumeMounts[2]',
+      projecting({ serviceAccountToken: { path: 'token', audience: 'x' } }, ...sources.slice(1)),
+    ],
+    ['"debug" targets "proxy"', debugging({ targetContainerName: 'proxy' })],
+    ['"mine" starts before "net"', (_, { spec }) => spec!.initContainers!.unshift({ ...app, name: 'mine' })],
+    ['"mine" starts before "proxy"', (_, { spec }) => spec!.initContainers!.splice(1, 0, { ...app, name: 'mine' })],
     ['"proxy" also has livenessProbe.exec.command[0]', set({ livenessProbe: { exec: { command: ['sh'] } } })],
     [
       '"proxy" also has lifecycle.postStart.exec',
@@ -114,6 +148,74 @@ describe('requiredSidecars', () => {
     ['at least 1024', (_, { metadata }) => (metadata!.annotations!['mesh.kube-usher.dev/port'] = '80')],
   ])('refuses: %s (%#)', (message, change) => {
     expect(messagesOf([meshSidecar()], change)).toEqual([expect.stringContaining(message)]);
+  });
+
+  test("OpenShift's token volume passes in OpenShift's namespaces, and only as it is there", () => {
+    const namespace = { metadata: { name: 'shop', annotations: { 'openshift.io/sa.scc.uid-range': '1000/10' } } };
+    expect(messagesOf([meshSidecar()], projecting(...sources, SERVICE_CA), { namespace })).toEqual([]);
+    const moved = { configMap: { ...SERVICE_CA.configMap, items: [{ key: 'service-ca.crt', path: 'ca.crt' }] } };
+    expect(messagesOf([meshSidecar()], projecting(...sources, moved), { namespace })).toHaveLength(1);
+  });
+
+  test('what may start first is an earlier sidecar as it is rendered, and what startsAfter names', () => {
+    const template = 'spec: { containers: [{ name: first, image: "reg.test/first:1" }] }';
+    const folder = [
+      meshSidecar({ startsAfter: ['istio-init'] }),
+      document('Sidecar', 'first', { default: true, template }),
+    ];
+    const first = (change: (containers: Container[]) => unknown) =>
+      messagesOf(folder, (_, { spec }) => change(spec!.initContainers!));
+    expect(first((all) => all.unshift({ ...app, name: 'istio-init' }))).toEqual([]);
+    expect(messagesOf(folder, (_, whole) => delete whole.metadata!.annotations)).toEqual([]);
+    expect(first((all) => (all[0]!.command = ['sleep']))).toEqual([expect.stringContaining('"first" starts before')]);
+  });
+
+  test('a status cannot choose a canary that its namespace is not offered', () => {
+    const template = meshSidecar().spec.template.replace('proxy:1', 'proxy:2');
+    const canaryFor = (namespace: string) => meshSidecar({ canary: { template, namespaces: [namespace] } });
+    const object = mutated([canaryFor('shop')]);
+    expect(found(validatorOf([canaryFor('shop'), required]).create(object))).toEqual([]);
+    expect(found(validatorOf([canaryFor('beta'), required]).create(object))).toEqual(['requiredSidecars:proxy']);
+  });
+
+  describe('under pinDigests', () => {
+    const folder = [meshSidecar(), document('Defaults', 'd', { pinDigests: { registries: ['reg.test'] } }), required];
+    const other = set({ image: `reg.test/proxy:1@sha256:${'b'.repeat(64)}` });
+
+    test("only the tag's digest passes, and only the sidecar's images are looked up", async () => {
+      const asked = [];
+      const lookUp = async ({ repository, expected }) => (asked.push([repository, expected]), digestOf());
+      const { create } = validatorOf(folder, { digestOf: lookUp });
+      expect(found(await create(mutated(folder)))).toEqual([]);
+      expect(asked).toEqual([
+        ['net', DIGEST],
+        ['proxy', DIGEST],
+      ]);
+      expect((await create(mutated(folder, other))).message).toContain("has a digest that is not the tag 1's");
+      const likeStandIn = set({ image: `reg.test/proxy:1@sha256:${'f'.repeat(56)}00000001` });
+      expect(found(await create(mutated(folder, likeStandIn)))).toEqual(['requiredSidecars:proxy']);
+    });
+
+    test.each([undefined, () => ({ failure: 'it is down' })])(
+      'one that cannot be checked is an error (%#)',
+      (lookUp) => {
+        const { reason, message } = validatorOf(folder, { digestOf: lookUp }).create(mutated(folder));
+        expect([reason, message]).toEqual(['policy-error', expect.stringContaining('could not be checked')]);
+      },
+    );
+
+    test('an UPDATE asks no registry about an image that it leaves alone', () => {
+      const { update } = validatorOf(folder, {
+        digestOf: () => {
+          throw new Error('a registry was asked');
+        },
+      });
+      const relabelled = mutated(folder, (_, { metadata }) => (metadata!.labels!.tier = 'a'));
+      expect(update(mutated(folder), relabelled).verdict).toBe('allowed');
+      expect(found(validatorOf(folder).update(mutated(folder), mutated(folder, other)))).toEqual([
+        'requiredSidecars:proxy',
+      ]);
+    });
   });
 
   test('neither an opt-out nor a forged status passes', () => {
@@ -195,7 +297,13 @@ spec: { hostPID: false, shareProcessNamespace: false, tolerations: [{ key: mesh,
         'LimitRanger plugin set: memory limit for init container proxy';
       grow(proxy, whole);
     };
-    expect(messagesOf(fixed, filled)).toEqual([]);
+    expect(messagesOf(fixed, filled)).toHaveLength(1);
+    const under = (...amounts: string[]) => ({
+      limitRangesOf: () =>
+        amounts.map((memory) => ({ spec: { limits: [{ type: 'Container', default: { memory } }] } })),
+    });
+    expect(messagesOf(fixed, filled, under('64Mi'))).toHaveLength(1);
+    expect(messagesOf(fixed, grow, under('64Mi', '1024Mi'))).toEqual([]);
   });
 
   test("what the folder's Defaults add passes, where they match and with their own values", () => {
@@ -209,6 +317,10 @@ spec: { hostPID: false, shareProcessNamespace: false, tolerations: [{ key: mesh,
     expect(messagesOf(folder)).toEqual([]);
     expect(messagesOf(folder, (proxy) => (proxy.env![0]!.value = 'mine'))).toEqual([
       expect.stringContaining('also has env[0]'),
+    ]);
+
+    expect(messagesOf(folder, (proxy) => (proxy.resources!.requests!.memory = '1Mi'))).toEqual([
+      expect.stringContaining('also has resources.requests.memory'),
     ]);
 
     const elsewhere = document('Defaults', 'd', {
@@ -226,14 +338,55 @@ spec: { hostPID: false, shareProcessNamespace: false, tolerations: [{ key: mesh,
     expect(after(set({ image: 'reg.test/proxy:2' }))).toEqual(['requiredSidecars:proxy']);
     expect(found(update(pod(), pod({ containers: [{ ...app, image: 'reg.test/app:2' }] })))).toEqual([]);
   });
+
+  test.each<[string, (annotations: Record<string, string>) => unknown]>([
+    ['a bad parameter', (annotations) => (annotations['mesh.kube-usher.dev/port'] = '80')],
+    [
+      'no status and a bad parameter',
+      (annotations) => Object.assign(annotations, { [STATUS_ANNOTATION]: '', 'mesh.kube-usher.dev/port': 'x' }),
+    ],
+    [
+      'a forbidden override',
+      (annotations) => {
+        const status = JSON.parse(annotations[STATUS_ANNOTATION]!);
+        status.sidecars[0].overrides = [{ name: 'proxy', list: 'containers', index: 0, fields: { command: ['sh'] } }];
+        annotations[STATUS_ANNOTATION] = JSON.stringify(status);
+      },
+    ],
+  ])('with %s a running Pod gets a new app image, and no other for its sidecar', (_, annotate) => {
+    const { update } = validatorOf([meshSidecar(), required]);
+    const broken = (change?: Change) =>
+      mutated([meshSidecar()], (proxy, whole) => [annotate(whole.metadata!.annotations!), change?.(proxy, whole)]);
+    expect(found(update(mutated([meshSidecar()]), broken()))).toEqual([]);
+    expect(
+      found(
+        update(
+          broken(),
+          broken((_, { spec }) => (spec!.containers![0]!.image = 'reg.test/app:2')),
+        ),
+      ),
+    ).toEqual([]);
+    expect(update(broken(), broken(set({ image: 'reg.test/proxy:2' }))).message).toContain('may not change');
+  });
+
+  test('after the Sidecar has changed, its container can be resized, or get the new image if nothing else differs', () => {
+    const after = (from: string, to: string, change: Change) => {
+      const next = meshSidecar({ template: meshSidecar().spec.template.replaceAll(from, to) });
+      return found(validatorOf([next, required]).update(mutated([meshSidecar()]), mutated([meshSidecar()], change)));
+    };
+    expect(after('proxy:1', 'proxy:2', set({ resources: { limits: { cpu: '2' } } }))).toEqual([]);
+    expect(after('proxy:1', 'proxy:2', set({ image: 'reg.test/proxy:2' }))).toEqual([]);
+    expect(after('proxy:1', 'proxy:2', set({ image: 'reg.test/proxy:3' }))).toEqual(['requiredSidecars:proxy']);
+    const unlist: Change = (_, { metadata }) => delete metadata!.annotations;
+    for (const change of [set({ image: 'reg.test/proxy:3' }), unlist]) {
+      expect(after('- name: proxy', '- name: renamed', change)).toEqual(['requiredSidecars:proxy']);
+    }
+  });
 });
 
 describe('an exception for a sidecar', () => {
-  const { create } = validatorOf([
-    meshSidecar(),
-    policy({ podSecurity: { level: 'baseline' } }),
-    exception({ sidecar: 'mesh' }),
-  ]);
+  const guards = [policy({ podSecurity: { level: 'baseline' } }), exception({ sidecar: 'mesh' })];
+  const { create } = validatorOf([meshSidecar(), ...guards]);
   const left = (change?: Change) => found(create(mutated([meshSidecar()], change)));
   const admin = { capabilities: { add: ['NET_ADMIN'] } };
 
@@ -255,6 +408,78 @@ describe('an exception for a sidecar', () => {
     }
     expect(left((_, { spec }) => (spec!.initContainers![0]!.command = ['sh']))).toEqual(['capabilities_baseline:net']);
     expect(left(volume('logs', { hostPath: { path: '/' } }))).toContain('hostPathVolumes');
+  });
+
+  test.each<[string, object, object?, Change?]>([
+    ['do not match team=a', { match: { namespaceSelector: { matchLabels: { team: 'a' } } } }],
+    ['do not match app=other', { match: { objectSelector: { matchLabels: { app: 'other' } } } }],
+    ['matchCondition c failed', { match: { matchConditions: [{ name: 'c', expression: 'object.spec.absent' }] } }],
+    ['Shadow mode', { mode: 'Shadow' }],
+    ['is for windows', { os: 'windows' }],
+    ['gets its canary', { canary: { namespaces: ['shop'] } }],
+    ['lacks the label sidecar-injection=enabled', {}, { namespace: { metadata: { name: 'shop' } } }],
+    ['lacks allowHostNetwork', {}, {}, (_, { spec }) => (spec!.hostNetwork = true)],
+  ])('does not hold for a copy that the platform would not inject: %s', (why, fields, options = {}, change = undefined) => {
+    const { violations } = validatorOf([meshSidecar(fields), ...guards], options).create(
+      mutated([meshSidecar()], change),
+    );
+    expect(violations.find(({ container }) => container === 'net')?.message).toMatch(
+      new RegExp(`Exception/e does not hold, as the sidecar is not injected here: .*${why}`),
+    );
+  });
+
+  describe("does not lend the sidecar's rights to another container", () => {
+    const template = `
+spec:
+  initContainers: [{ name: net, image: "reg.test/net:1", securityContext: { capabilities: { add: [NET_ADMIN] } } }]
+  containers:
+    - name: proxy
+      image: reg.test/proxy:1
+      securityContext: { privileged: true }
+      volumeMounts: [{ name: run, mountPath: /run }, { name: ca, mountPath: /ca }]
+  volumes: [{ name: run, emptyDir: {} }, { name: ca, configMap: { name: ca } }]
+appContainers: { volumeMounts: [{ name: run, mountPath: /sock, readOnly: true }] }`;
+    const folder = [meshSidecar({ template }), ...guards];
+    const validator = validatorOf(folder);
+    const mounting =
+      (change: (mounts: object[]) => unknown): Change =>
+      (_, { spec }) =>
+        change(spec!.containers![0]!.volumeMounts!);
+    const sharing: Change = (_, { spec }) => (spec!.shareProcessNamespace = true);
+
+    test.each<[string, Change, string[]]>([
+      ["the template's own mount", () => undefined, []],
+      ['a mount of its ConfigMap', mounting((all) => all.push({ name: 'ca', mountPath: '/ca' })), []],
+      [
+        'another mount of its emptyDir',
+        mounting((all) => all.push({ name: 'run', mountPath: '/x' })),
+        ['privileged:proxy'],
+      ],
+      ['a mount that was made writable', mounting((all) => delete all[0].readOnly), ['privileged:proxy']],
+      ['shared processes, for a container that goes on running', sharing, ['privileged:proxy']],
+      [
+        'an earlier init container',
+        (_, { spec }) => spec!.initContainers!.unshift({ ...app, name: 'mine' }),
+        ['privileged:proxy', 'capabilities_baseline:net'],
+      ],
+    ])('%s', (_, change, violations) => {
+      expect(found(validator.create(mutated(folder, change))).sort()).toEqual(violations.sort());
+    });
+
+    test.each<[object, string[]]>([
+      [{ targetContainerName: 'app' }, []],
+      [{ targetContainerName: 'proxy' }, ['privileged:proxy']],
+      [{ volumeMounts: [{ name: 'run', mountPath: '/run' }] }, ['privileged:proxy']],
+    ])('a debug container with %j', (fields, violations) => {
+      expect(found(validator.update(mutated(folder), mutated(folder, debugging(fields))))).toEqual(violations);
+    });
+
+    test('which does not concern a check of something else', () => {
+      const probes = { name: 'probes', forEachContainer: ['sidecar'], expression: 'has(container.readinessProbe)' };
+      const plain = { name: 'plain', forEachContainer: ['sidecar'], expression: '!has(container.securityContext)' };
+      const others = validatorOf([folder[0]!, policy({ validations: [probes, plain] }), guards[1]!]);
+      expect(found(others.create(mutated(folder, sharing)))).toEqual(['plain:proxy']);
+    });
   });
 });
 

@@ -20,6 +20,8 @@ const CONTAINER = 'container';
 interface Rule extends CompiledValidation {
   /** The containers for which it is judged. Undefined when it judges the whole object once. */
   readonly isFor: ((type: ContainerType) => boolean) | undefined;
+  /** It reads what gives a container its rights. */
+  readonly isPrivilege: boolean;
   /** It is true or false of the object, whoever sends it. Only then can an old object have broken it too. */
   readonly isAboutObject: boolean;
   /** Whether an UPDATE leaves alone all that it reads of the object. */
@@ -36,6 +38,7 @@ export function compileValidationsSection(source: SourceDocument, spec: PolicySp
     return {
       ...compiled,
       isFor: types === false ? undefined : (type) => types === true || types.includes(type),
+      isPrivilege: reads.some(readsRights),
       isAboutObject: isAboutObject(reads),
       readsSameObject: oncePerSubject(({ request }) => readsSame(reads, 'object', request.oldObject, request.object)),
     };
@@ -92,6 +95,7 @@ function evaluate(rules: readonly Rule[], subject: Subject, limit: number): read
         ...findingOf(failure),
         message: `container ${quote(name)}: ${failure.message}`,
         container: name,
+        isPrivilege: rule.isPrivilege,
         path: [...subject.podPath, 'spec', list, index],
       });
       if (findings.length >= limit) return findings;
@@ -119,6 +123,11 @@ const containersIn = oncePerSubject((subject): PlacedContainer[] =>
 function typeOfContainer({ restartPolicy }: Container, list: ContainerList): ContainerType {
   if (list === 'initContainers') return restartPolicy === 'Always' ? 'sidecar' : 'init';
   return list === 'containers' ? 'app' : 'ephemeral';
+}
+
+function readsRights({ steps: [root, field] }: ReadPath): boolean {
+  const fields = ['securityContext', 'volumeMounts', 'volumeDevices'];
+  return root === CONTAINER && (typeof field !== 'string' || fields.includes(field));
 }
 
 function isAboutObject(reads: readonly ReadPath[]): boolean {

@@ -27,8 +27,8 @@ export const rule = (group: string, resource: string, operations = ['CREATE', 'U
 export const configurationOf = (documents: readonly object[], files: Record<string, string> = {}) =>
   configurationFrom({ ...files, 'config.yaml': documents.map(toYaml).join('---\n') });
 
-export function validatorOf(documents: readonly object[], { files = {}, now = () => NOW } = {}) {
-  const engine = compileValidator(configurationOf(documents, files), { now });
+export function validatorOf(documents: readonly object[], { files = {}, now = () => NOW, ...lookups } = {}) {
+  const engine = compileValidator(configurationOf(documents, files), { now, ...lookups });
   const create = (object: object, fields: object = {}, namespace?: KubernetesObject) =>
     engine.review(requestFor(object, fields as Partial<AdmissionRequest>), contextFor(namespace));
   return {

@@ -3,8 +3,9 @@
 // An addition is a JSON Pointer with merge keys in place of list indexes: `/spec/containers/app/env/HTTP_PROXY`.
 // Where a user could have their own value under the same name, `~=` and a mark of ours follow.
 import { getField, isObject } from '@kube-usher/admission-types';
+import { textOf } from '@kube-usher/kubernetes';
 import type { PathStep } from '@kube-usher/patch-builder';
-import { escapePathComponent } from 'fast-json-patch';
+import { escapePathComponent, unescapePathComponent } from 'fast-json-patch';
 import { canonical, checksum } from './digest.ts';
 
 /** `~` is always escaped in a pointer, so this cannot occur in one. */
@@ -14,8 +15,11 @@ const MARK = '~=';
 export const ZERO = 'zero';
 
 export function nameAddition(path: readonly PathStep[], value: unknown): string {
-  const mark = markOf(path[path.length - 2], value);
-  return mark === undefined ? pointerTo(path, value) : pointerTo(path, value) + MARK + mark;
+  return withMark(pointerTo(path, value), markOf(path[path.length - 2], value));
+}
+
+export function withMark(pointer: string, mark: string | undefined): string {
+  return mark === undefined ? pointer : pointer + MARK + mark;
 }
 
 /** `value` is needed only for an entry of a list that has no merge key. */
@@ -26,6 +30,21 @@ export function pointerTo(path: readonly PathStep[], value?: unknown): string {
     pointer += `/${escapePathComponent(key)}`;
   }
   return pointer;
+}
+
+/** No template nests this deep, and the steps of a longer pointer are not all taken apart. */
+export const MAX_STEPS = 16;
+
+export function stepsOf(pointer: string): string[] {
+  return pointer
+    .split('/', MAX_STEPS + 2)
+    .slice(1)
+    .map(unescapePathComponent);
+}
+
+/** Whether the pointer, with or without a mark, names a whole container. */
+export function isContainerPointer(pointer: string): boolean {
+  return /^\/spec\/(?:initContainers|containers)\/[^/]*$/.test(pointer);
 }
 
 export function entryPointer(list: 'initContainers' | 'containers' | 'volumes', name: string): string {
@@ -49,21 +68,21 @@ export function markOf(parent: PathStep | undefined, value: unknown): string | u
     case 'labels':
     case 'annotations':
     case 'nodeSelector':
-      return checksum(text(value));
+      return checksum(textOf(value));
     case 'env':
-      return checksum(text(getField(value, 'value')) || kindOf(getField(value, 'valueFrom')));
+      return checksum(textOf(getField(value, 'value')) || kindOf(getField(value, 'valueFrom')));
     case 'volumeMounts':
-      return checksum(text(getField(value, 'name')));
+      return checksum(textOf(getField(value, 'name')));
     case 'volumes': {
       const kind = kindOf(value) || 'emptyDir';
       const source = getField(value, kind);
       const name = getField(source, 'name') ?? getField(source, 'secretName') ?? getField(source, 'claimName');
-      return checksum(kind + text(name ?? getField(source, 'path')));
+      return checksum(kind + textOf(name ?? getField(source, 'path')));
     }
     case 'initContainers':
     case 'containers': {
       // The image's last name, which outlasts a mirror, a new tag and a digest.
-      const image = text(getField(value, 'image'));
+      const image = textOf(getField(value, 'image'));
       return checksum(/^[^:@]*/.exec(image.slice(image.lastIndexOf('/') + 1))?.[0] ?? '');
     }
     default:
@@ -75,8 +94,4 @@ export function markOf(parent: PathStep | undefined, value: unknown): string | u
 export function kindOf(value: unknown): string {
   if (isObject(value)) for (const key in value) if (key !== 'name' && value[key] != null) return key;
   return '';
-}
-
-function text(value: unknown): string {
-  return typeof value === 'string' ? value : '';
 }

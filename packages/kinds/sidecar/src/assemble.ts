@@ -15,6 +15,7 @@ import {
 import { merge } from '@kube-usher/patch-builder';
 import { entryPointer, nameAddition, splitAddition } from './additions.ts';
 import type { Settlement } from './adoption.ts';
+import { setOf } from './claims.ts';
 import { partialPod, type PlacedContainer, type RenderedSidecar } from './render.ts';
 import type { Change, InjectionReport } from './report.ts';
 import { keepLimitRangerFills } from './resources.ts';
@@ -35,14 +36,28 @@ export function changeFor(sidecar: RenderedSidecar, { subject, adopted }: Settle
   const isCurrent =
     status.definition === sidecar.version.definition &&
     status.rendered === sidecar.hash &&
-    !sidecar.overrides.some((override) => subject.placeholders.includes(override)) &&
+    !hasPlaceholder(sidecar, subject) &&
     pointers.every((pointer) => subject.found.has(pointer) && !adopted.has(pointer)) &&
     isComplete(status, subject.found);
   return isCurrent ? 'current' : 'updated';
 }
 
-/** The Pod's own parts, with the sidecars merged in and the status written. Throws `InjectionDenied`. */
-export function assemble(settlement: Settlement, changes: readonly Change[], report: InjectionReport): Pod {
+function hasPlaceholder({ overrides }: RenderedSidecar, { placeholders }: SplitPod): boolean {
+  if (overrides.length === 0) return false;
+  const used = new Set(overrides);
+  return placeholders.some((placeholder) => used.has(placeholder));
+}
+
+/**
+ * The Pod's own parts, with the sidecars merged in and the status written. `left` is what the old status listed and we
+ * may not remove. Throws `InjectionDenied`.
+ */
+export function assemble(
+  settlement: Settlement,
+  changes: readonly Change[],
+  left: readonly SidecarStatus[],
+  report: InjectionReport,
+): Pod {
   const { subject, sidecars } = settlement;
   checkMapKeys(subject.pod);
   const own = withoutUsedPlaceholders(subject.own, settlement);
@@ -59,19 +74,30 @@ export function assemble(settlement: Settlement, changes: readonly Change[], rep
   // A status may be forged, to be rid of a security context or a node selector that another webhook has set. So a plain
   // field that it lists can take a template's value, and never goes.
   if (subject.withFields) pod = merge(pod, withoutUsedPlaceholders(subject.withFields, settlement));
-  if (parts.length === 0) return pod;
+  if (parts.length + left.length === 0) return pod;
 
   if (isGuaranteed(own) && !isGuaranteed(pod)) report.warn(QOS_WARNING);
   const annotations = { ...pod.metadata?.annotations };
-  annotations[STATUS_ANNOTATION] = writeStatus(parts.map(({ status }) => status));
+  const statuses = parts.map(({ status }) => status);
+  annotations[STATUS_ANNOTATION] = writeStatus(withLeft(statuses, left));
   const injected = { ...pod, metadata: { ...pod.metadata, annotations } };
-  if (annotationBytesLeft(injected) >= 0) return injected;
+  if (parts.length === 0 || annotationBytesLeft(injected) >= 0) return injected;
   throw statusTooLarge(parts.reduce((a, b) => (b.status.added.length > a.status.added.length ? b : a)).version);
+}
+
+/** What was left in the Pod stays listed, so that `usher status` reports it and `usher uninject` removes it. */
+function withLeft(statuses: readonly SidecarStatus[], left: readonly SidecarStatus[]): readonly SidecarStatus[] {
+  if (left.length === 0) return statuses;
+  const leftOf = (sidecar: string): string[] => left.flatMap(({ name, added }) => (name === sidecar ? added : []));
+  return [
+    ...statuses.map((status) => ({ ...status, added: [...status.added, ...leftOf(status.name)] })),
+    ...left.filter(({ name }) => !statuses.some((status) => status.name === name)),
+  ];
 }
 
 function withoutUsedPlaceholders(pod: Pod, { subject, sidecars }: Settlement): Pod {
   if (subject.placeholders.length === 0) return pod;
-  const used = new Set(sidecars.flatMap(({ overrides }) => overrides.map(({ name }) => name)));
+  const used = setOf(sidecars.flatMap(({ overrides }) => overrides.map(({ name }) => name)));
   return withoutContainers(pod, (container) => isPlaceholder(container) && used.has(container.name));
 }
 
@@ -130,10 +156,11 @@ function partialOf(sidecar: RenderedSidecar, isCurrent: boolean, { subject, adop
 /** The service account token's mount in any of the sidecar's old containers. */
 function tokenMountOf(sidecar: string, { own, statuses, found }: SplitPod): VolumeMount | undefined {
   const added = statuses.find(({ name }) => name === sidecar)?.added ?? [];
-  const volumes = new Set(entriesOf(own.spec?.volumes).map(({ name }) => name));
-  for (const pointer of new Set(added.map((addition) => splitAddition(addition).pointer))) {
-    const token = entriesOf((found.get(pointer) as Container | undefined)?.volumeMounts).find(isTokenMount);
-    if (token && volumes.has(token.name)) return token;
+  const volumes = setOf(entriesOf(own.spec?.volumes).map(({ name }) => name));
+  // A forged status may list one large container many times.
+  for (const container of new Set(added.map((addition) => found.get(splitAddition(addition).pointer)))) {
+    const token = entriesOf((container as Container | undefined)?.volumeMounts).find(isTokenMount);
+    if (typeof token?.name === 'string' && volumes.has(token.name)) return token;
   }
   return undefined;
 }

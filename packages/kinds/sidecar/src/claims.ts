@@ -1,49 +1,75 @@
-// What a status lists is hidden from templates. Anyone can write a status, so a check of the Pod first tests the list.
-import { getField } from '@kube-usher/admission-types';
-import { STATUS_ANNOTATION } from '@kube-usher/engine';
-import { isPlaceholder, type Pod } from '@kube-usher/kubernetes';
+// Each addition that a status lists is a claim: "a sidecar put this here". Anyone can write a status, so its claims are
+// tested before the injector removes anything, and before a check hides anything from a template.
+import { TextMap } from '@kube-usher/admission-types';
+import { isPlaceholder } from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
-import { entryPointer, nameAddition } from './additions.ts';
-import { holds } from './holds.ts';
-import { InjectionDenied } from './injection-denied.ts';
+import { isContainerPointer, nameAddition, splitAddition, ZERO } from './additions.ts';
 import { partialPod, type RenderedSidecar } from './render.ts';
-import { withoutContainers, type SplitPod } from './split-pod.ts';
-import { writeStatus } from './status.ts';
+import { splitAgain, withoutContainers, type SplitPod } from './split-pod.ts';
+import type { SidecarStatus } from './status.ts';
 
-type Render = (sidecar: string) => RenderedSidecar | undefined;
+export type ClaimTest = (claim: string, status: SidecarStatus) => boolean;
 
-/** The Pod with a status that lists only what its sidecars would add. It is the same Pod when that is so already. */
-export function withoutFalseClaims(subject: SplitPod, render: Render): Pod {
-  const { pod, statuses } = subject;
-  const names = new Set(statuses.map(({ name }) => name));
-  const additions = new Map([...names].map((name) => [name, additionsOf(name, subject, render)]));
-  const tested = statuses.map((status) => ({
-    ...status,
-    added: status.added.filter((claim) => additions.get(status.name)?.has(claim)),
-  }));
-  if (tested.every(({ added }, at) => added.length === statuses[at]?.added.length)) return pod;
-  const annotations = { ...pod.metadata?.annotations, [STATUS_ANNOTATION]: writeStatus(tested) };
-  return { ...pod, metadata: { ...pod.metadata, annotations } };
+export interface TestedPod {
+  /** The Pod taken apart by the claims that passed. It is the same one when all did. */
+  readonly subject: SplitPod;
+  /** For each sidecar that has any, the claims that failed although the Pod has what they name. */
+  readonly left: readonly SidecarStatus[];
 }
 
-function additionsOf(name: string, { own, found }: SplitPod, render: Render): ReadonlySet<string> | undefined {
-  let sidecar: RenderedSidecar | undefined;
-  try {
-    sidecar = render(name);
-  } catch (error) {
-    if (!(error instanceof InjectionDenied)) throw error;
-  }
-  if (!sidecar) return undefined;
+/** Stands for failed claims that the Pod lacks, so that their status still lists something that is not there. */
+const NEVER_FOUND = '/absent';
 
-  const additions = new Set<string>();
-  merge(withoutContainers(own, isPlaceholder), partialPod(sidecar), {
-    onAdd: (path, value) => additions.add(nameAddition(path, value)),
+/** Containers come first: one that is not a sidecar's is seen by the templates, and gets their `appContainers`. */
+export function withoutFalseClaims(claimed: SplitPod, testFor: (subject: SplitPod) => ClaimTest): TestedPod {
+  const test = testFor(claimed);
+  const first = keepClaims(claimed, (claim, status) => !isContainerPointer(claim) || test(claim, status));
+  const second = keepClaims(first.subject, first.subject === claimed ? test : testFor(first.subject));
+  const left = claimed.statuses.map((status, at) => ({
+    ...status,
+    added: [...(first.failed[at] ?? []), ...(second.failed[at] ?? [])],
+  }));
+  return { subject: second.subject, left: left.filter(({ added }) => added.length > 0) };
+}
+
+function keepClaims(subject: SplitPod, test: ClaimTest): { subject: SplitPod; failed: string[][] } {
+  const failed: string[][] = [];
+  const seen = new TextMap<true>();
+  const statuses = subject.statuses.map((status) => {
+    const [added, present]: [string[], string[]] = [[], []];
+    failed.push(present);
+    let passed = 0;
+    for (const claim of status.added) {
+      if (claim === NEVER_FOUND || test(claim, status)) {
+        added.push(claim);
+        passed++;
+        continue;
+      }
+      const { pointer, mark } = splitAddition(claim);
+      if (!subject.found.has(pointer)) {
+        if (mark !== ZERO) added.push(NEVER_FOUND);
+      } else if (!subject.unlike.has(pointer) && !seen.has(pointer)) {
+        present.push(claim);
+        seen.set(pointer, true);
+      }
+    }
+    return passed === status.added.length ? status : { ...status, added };
   });
-  // Otherwise an app could hide under the name of a sidecar's container.
-  for (const { list, container } of sidecar.containers) {
-    const image = getField(found.get(entryPointer(list, container.name)), 'image');
-    if (holds(image, container.image, 'string', 'image')) continue;
-    additions.delete(nameAddition(['spec', list, container.name], container));
-  }
+  const isSame = statuses.every((status, at) => status === subject.statuses[at]);
+  return { subject: isSame ? subject : splitAgain(subject, statuses), failed };
+}
+
+/** All that the sidecar would add to the author's part of the Pod, as a status lists it. */
+export function additionsOf(sidecar: RenderedSidecar, { own, placeholders }: SplitPod): string[] {
+  const additions: string[] = [];
+  merge(placeholders.length === 0 ? own : withoutContainers(own, isPlaceholder), partialPod(sidecar), {
+    onAdd: (path, value) => additions.push(nameAddition(path, value)),
+  });
   return additions;
+}
+
+export function setOf(texts: readonly string[]): TextMap<true> {
+  const set = new TextMap<true>();
+  for (const text of texts) set.set(text, true);
+  return set;
 }

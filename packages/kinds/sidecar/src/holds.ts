@@ -1,19 +1,6 @@
-import { getField, isObject } from '@kube-usher/admission-types';
-import { compareQuantities, elementType, memberType, type FieldType } from '@kube-usher/kubernetes';
+import { getField, isObject, TextMap } from '@kube-usher/admission-types';
+import { compareQuantities, elementType, isDroppedWhenZero, memberType, type FieldType } from '@kube-usher/kubernetes';
 import { mergeKey } from '@kube-usher/patch-builder';
-
-/** Fields whose `false` or `0` the API server does not store. For any other, absent means something else. */
-const DROPPED_WHEN_ZERO = new Set([
-  'readOnly',
-  'stdin',
-  'stdinOnce',
-  'tty',
-  'hostPort',
-  'initialDelaySeconds',
-  'hostNetwork',
-  'hostPID',
-  'hostIPC',
-]);
 
 /** Lists with no merge key, which others may add to. Any other such list, `args` for one, must be the same. */
 const OPEN_LISTS = new Set(['envFrom', 'tolerations', 'drop']);
@@ -32,8 +19,7 @@ export function holds(actual: unknown, rendered: unknown, type: FieldType = 'Con
       Object.keys(rendered).every((key) => holds(getField(own, key), rendered[key], memberType(type, key), key))
     );
   }
-  if (actual == null)
-    return rendered === '' || ((rendered === false || rendered === 0) && DROPPED_WHEN_ZERO.has(field));
+  if (actual == null) return rendered === '' || ((rendered === false || rendered === 0) && isDroppedWhenZero(field));
   if (type === 'quantity') return compareQuantities(actual, rendered) === 0;
   return field === 'image' && typeof actual === 'string' && typeof rendered === 'string' && isPinned(actual, rendered);
 }
@@ -44,11 +30,11 @@ function holdsList(actual: unknown, rendered: readonly unknown[], type: FieldTyp
   if (rendered.some((entry) => mergeKey(field, entry) === undefined)) {
     return actual.length === rendered.length && rendered.every((entry, at) => holds(actual[at], entry, type));
   }
-  // Of two variables with one name the last counts, and a Map keeps the last.
-  const byKey = (list: readonly unknown[]): Map<unknown, unknown> =>
-    new Map(list.map((entry) => [mergeKey(field, entry), entry]));
-  const present = byKey(actual);
-  return [...byKey(rendered)].every(([key, entry]) => holds(present.get(key), entry, type));
+  // Of two variables with one name the last counts, and a map keeps the last.
+  const keyOf = (entry: unknown): string => mergeKey(field, entry) ?? '';
+  const byKey = (list: readonly unknown[]): TextMap<unknown> => new TextMap(list.map((entry) => [keyOf(entry), entry]));
+  const [present, wanted] = [byKey(actual), byKey(rendered)];
+  return rendered.every((entry) => wanted.get(keyOf(entry)) !== entry || holds(present.get(keyOf(entry)), entry, type));
 }
 
 function isPinned(actual: string, rendered: string): boolean {

@@ -1,11 +1,15 @@
 import type { Pod } from '@kube-usher/kubernetes';
-import { settle } from './adoption.ts';
+import { settle, type Settlement } from './adoption.ts';
 import { assemble, changeFor } from './assemble.ts';
+import { setOf } from './claims.ts';
+import { withRemovableClaims } from './removal.ts';
 import { renderSidecar } from './render.ts';
-import type { InjectionReport } from './report.ts';
+import type { Change, InjectionReport } from './report.ts';
 import type { SidecarSet } from './selection.ts';
 import type { Version } from './sidecar.ts';
 import { overridesFor, type SplitPod } from './split-pod.ts';
+import { inStartOrder } from './start-order.ts';
+import type { SidecarStatus } from './status.ts';
 
 export interface Injection {
   /** The subject's own Pod when nothing is to change. */
@@ -14,43 +18,74 @@ export interface Injection {
   readonly count: number;
 }
 
-/** Gives the Pod these sidecars and no others. Throws `InjectionDenied`. */
+interface Plan {
+  readonly settlement: Settlement;
+  /** One for each of the settlement's sidecars. */
+  readonly changes: readonly Change[];
+  /** What the status lists of sidecars that the Pod is not to have. */
+  readonly retired: readonly SidecarStatus[];
+  /** Nothing is to be added or removed. */
+  readonly isCurrent: boolean;
+}
+
+/** Gives the Pod these sidecars, and takes out the configuration's others. Throws `InjectionDenied`. */
 export function inject(
-  subject: SplitPod,
+  claimed: SplitPod,
   versions: readonly Version[],
   configured: SidecarSet,
   report: InjectionReport,
 ): Injection {
-  const settlement = settle(subject, versions, report);
-  const { sidecars } = settlement;
-  const changes = sidecars.map((sidecar) => {
-    const { version } = sidecar;
-    const change = changeFor(sidecar, settlement);
-    report.count(version, change);
-    if (version.isCanary) report.count(version, 'canary');
-    if (change !== 'current') sidecar.warnings.forEach(report.warn);
-    if (report.explain) {
-      report.explain({
-        document: version.id,
-        type: 'matched',
-        detail: version.isCanary ? `${change} (canary)` : change,
-      });
-      renderSidecar(version, settlement.subject.view, overridesFor(subject, version.name), report.explain);
-    }
-    return change;
-  });
-
-  const retired = subject.statuses.filter(({ name }) => !sidecars.some(({ version }) => version.name === name));
-  // A Pod's author can write any name into a status, so only those that we know become metric labels.
-  for (const { name } of retired) report.count(configured.byName.get(name) ?? { id: 'Sidecar', name }, 'removed');
-
-  for (const placeholder of subject.placeholders) {
-    if (sidecars.some(({ overrides }) => overrides.some(({ name }) => name === placeholder.name))) continue;
-    report.warn(
-      `container ${placeholder.name} has image: auto, and no injected sidecar has that name, so it is left alone`,
-    );
+  let plan = planFor(claimed, versions);
+  let left: readonly SidecarStatus[] = [];
+  // A status is tested only when something that it lists is about to be taken out.
+  if (!plan.isCurrent && claimed.statuses.length > 0) {
+    const tested = withRemovableClaims(claimed, versions, configured, report);
+    if (tested.subject !== claimed) plan = planFor(tested.subject, versions);
+    left = tested.left;
+  }
+  reportPlan(plan, report);
+  for (const { name } of plan.retired) {
+    // A Pod's author can write any name into a status, so only those that we know become metric labels.
+    const sidecar = configured.byName.get(name);
+    if (sidecar) report.count(sidecar, 'removed');
+  }
+  if (plan.retired.some(({ name }) => !configured.byName.has(name))) {
+    report.count({ id: 'Sidecar' }, left.length > 0 ? 'left' : 'removed');
   }
 
-  const isSettled = retired.length === 0 && changes.every((change) => change === 'current');
-  return { pod: isSettled ? subject.pod : assemble(settlement, changes, report), count: sidecars.length };
+  const { settlement, changes, isCurrent } = plan;
+  const pod = isCurrent ? claimed.pod : assemble(settlement, changes, left, report);
+  return { pod: inStartOrder(pod, settlement.sidecars), count: settlement.sidecars.length };
+}
+
+function planFor(subject: SplitPod, versions: readonly Version[]): Plan {
+  const settlement = settle(subject, versions);
+  const { sidecars } = settlement;
+  const changes = sidecars.map((sidecar) => changeFor(sidecar, settlement));
+  const retired = subject.statuses.filter(({ name }) => !sidecars.some(({ version }) => version.name === name));
+  const isCurrent = retired.length === 0 && changes.every((change) => change === 'current');
+  return { settlement, changes, retired, isCurrent };
+}
+
+function reportPlan({ settlement: { subject, sidecars, skipped }, changes }: Plan, report: InjectionReport): void {
+  for (const { version, cause } of skipped) {
+    report.skip(version, 'name-taken', cause);
+    report.warn(`sidecar ${version.name} was not injected: ${cause}`);
+  }
+  sidecars.forEach(({ version, warnings }, at) => {
+    const change = changes[at] ?? 'current';
+    report.count(version, change);
+    if (version.isCanary) report.count(version, 'canary');
+    if (change !== 'current') warnings.forEach(report.warn);
+    if (!report.explain) return;
+    report.explain({ document: version.id, type: 'matched', detail: version.isCanary ? `${change} (canary)` : change });
+    renderSidecar(version, subject.view, overridesFor(subject, version.name), report.explain);
+  });
+
+  if (subject.placeholders.length === 0) return;
+  const used = setOf(sidecars.flatMap(({ overrides }) => overrides.map(({ name }) => name)));
+  for (const { name } of subject.placeholders) {
+    if (used.has(name)) continue;
+    report.warn(`container ${name} has image: auto, and no injected sidecar has that name, so it is left alone`);
+  }
 }

@@ -37,7 +37,7 @@ export function injectorOf(sidecars = { proxy: {} }) {
   const strayFields = [];
   const configuration = configurationFrom({ 'sidecars.yaml': documents.join('---\n') });
   const injector = compileInjector(configuration, { onProblem: (problem) => strayFields.push(problem) });
-  return { ...injector, strayFields, render: injector.families[0].render };
+  return { ...injector, strayFields };
 }
 
 export const APP = { name: 'app', image: 'app:1' };

@@ -2,7 +2,7 @@ import { clone } from '@kube-usher/admission-types';
 import { applyPatch, edit } from '@kube-usher/patch-builder';
 import { contextFor, reviewFor } from '@kube-usher/testing';
 import fc from 'fast-check';
-import { uninject } from './index.ts';
+import { readStatus, uninject } from './index.ts';
 import {
   admit,
   annotated,
@@ -35,13 +35,45 @@ const stored = changed(injected, ({ metadata, spec }) => {
 
 test('our own output gets no patch, whatever others have edited', () => {
   const edited = changed(stored, ({ metadata, spec }) => {
-    spec.initContainers.unshift({ name: 'theirs', image: 'theirs' });
-    spec.initContainers[2].image = 'mirror.test/renamed:1';
+    spec.initContainers.push({ name: 'theirs', image: 'theirs' });
+    spec.initContainers[1].image = 'mirror.test/renamed:1';
     spec.containers[0].env[0].value = 'edited';
     metadata.labels.proxied = 'edited';
   });
   for (const pod of [injected, stored, edited])
     expect(admit(injectorOf(), pod)).toMatchObject({ verdict: 'allowed', reason: 'up-to-date' });
+});
+
+describe('an init container before the sidecar', () => {
+  const ahead = (...first) =>
+    changed(stored, ({ spec }) => spec.initContainers.unshift(...first.map((name) => ({ name, image: name }))));
+
+  test('is moved behind it, and the sidecar still counts as current', () => {
+    const { pod, events } = admit(injectorOf(), ahead('mine', 'theirs'));
+    expect(names(pod.spec.initContainers)).toEqual(['setup', 'proxy', 'mine', 'theirs']);
+    expect(events).toEqual([{ document: 'Sidecar/proxy', event: 'current' }]);
+    expect(admit(injectorOf(), pod).reason).toBe('up-to-date');
+  });
+
+  test("stays there if startsAfter names it, which changes none of the sidecar's hashes", () => {
+    const injector = injectorOf({ proxy: { startsAfter: ['istio-proxy', 'istio-init'] } });
+    expect(admit(injector, ahead('istio-init', 'istio-proxy')).reason).toBe('up-to-date');
+    const order = ['istio-init', 'setup', 'proxy', 'mine'];
+    expect(names(admit(injector, ahead('mine', 'istio-init')).pod.spec.initContainers)).toEqual(order);
+    const fresh = podOf({ initContainers: [{ name: 'mine' }, { name: 'istio-init' }] });
+    expect(names(admit(injector, fresh).pod.spec.initContainers)).toEqual(order);
+  });
+
+  test("the sidecars' own are put back in order", () => {
+    const injector = injectorOf({ proxy: {}, z: { template: simple('z') } });
+    const { pod } = admit(injector, podOf());
+    expect(
+      admit(
+        injector,
+        changed(pod, ({ spec }) => spec.initContainers.reverse()),
+      ).pod,
+    ).toEqual(pod);
+  });
 });
 
 test('a false that the API server does not store is not missed', () => {
@@ -51,17 +83,31 @@ test('a false that the API server does not store is not missed', () => {
 });
 
 describe('an older sidecar', () => {
-  test('becomes the current one, loses what is retired, and keeps one token mount', () => {
-    const { pod, reason } = admit(injectorOf({ proxy: NEXT }), stored);
-    expect(reason).toBe('updated');
-    expect(pod.spec.initContainers).toEqual([
-      { name: 'proxy', image: 'proxy:1', tty: true, restartPolicy: 'Always', volumeMounts: [TOKEN] },
+  test('becomes the current one, and keeps one token mount', () => {
+    const { pod, reason, warnings } = admit(injectorOf({ proxy: { template: PROXY.replaceAll(':1', ':2') } }), stored);
+    expect([reason, warnings]).toEqual(['updated', undefined]);
+    expect(pod.spec.initContainers).toMatchObject([
+      { name: 'setup', image: 'proxy:2', volumeMounts: [TOKEN] },
+      { name: 'proxy', image: 'proxy:2', volumeMounts: [{ name: 'run' }, TOKEN] },
     ]);
-    expect([pod.metadata.labels, names(pod.spec.volumes), names(pod.spec.containers[0].env)]).toEqual([
-      undefined,
-      [TOKEN.name],
-      ['NEXT'],
-    ]);
+  });
+
+  test('keeps what no Sidecar renders any more, with a warning, and uninject still takes that out', () => {
+    const injector = injectorOf({ proxy: { template: `${NEXT.template}\nappInitContainers: {env: [{name: NEXT}]}` } });
+    const { pod, warnings } = admit(injector, injected);
+    expect(names(pod.spec.initContainers)).toEqual(['proxy', 'setup']);
+    expect(warnings).toEqual([expect.stringMatching(/usher uninject: "\/spec\/initContainers\/setup", /)]);
+    expect(admit(injector, pod).verdict).toBe('allowed');
+    expect(uninject(pod)).toEqual(podOf());
+  });
+
+  test('loses what its template renders for other parameters', () => {
+    const template = `${simple('proxy')}{{#if params.tap}}\n    - { name: "tap-{{params.tap}}", image: "tap:1" }\n{{/if}}`;
+    const injector = injectorOf({ proxy: { template, parameters: { tap: {} } } });
+    const tapped = admit(injector, annotated({ 'proxy.kube-usher.dev/tap': 'a' })).pod;
+    expect(names(tapped.spec.initContainers)).toEqual(['proxy', 'tap-a']);
+    const untapped = changed(tapped, ({ metadata }) => delete metadata.annotations['proxy.kube-usher.dev/tap']);
+    expect(admit(injector, untapped)).toMatchObject({ pod: admit(injector, podOf()).pod, warnings: undefined });
   });
 
   test('gets no token mount where automount is off', () => {
@@ -97,11 +143,19 @@ describe('an older sidecar', () => {
   test('is removed when no longer wanted, but for what another shares', () => {
     const z = { template: 'spec: {volumes: [{name: run, emptyDir: {} }]}' };
     const both = admit(injectorOf({ proxy: {}, z }), podOf()).pod;
-    expect(admit(injectorOf({ z }), both).pod.spec).toEqual({
+    expect(admit(injectorOf({ proxy: { default: false }, z }), both).pod.spec).toEqual({
       containers: [APP],
       volumes: [{ name: 'run', emptyDir: {} }],
     });
-    expect(admit(injectorOf({}), both)).toMatchObject({ reason: 'removed', pod: podOf() });
+    const { reason, pod } = admit(injectorOf({ proxy: { default: false }, z: { ...z, default: false } }), both);
+    expect([reason, pod]).toEqual(['removed', podOf()]);
+  });
+
+  test('stays, with its status, when the configuration has no such Sidecar', () => {
+    const { pod, warnings, events } = admit(injectorOf({}), injected);
+    expect(events).toEqual([{ document: 'Sidecar', event: 'left' }]);
+    expect(warnings).toEqual([expect.stringContaining('usher uninject')]);
+    expect([pod.spec, names(readStatus(pod))]).toEqual([injected.spec, ['proxy']]);
   });
 });
 
@@ -160,9 +214,33 @@ describe('a status but no sidecars', () => {
     const added = Array.from({ length: 10_000 }, () => '/spec/containers/x');
     const forged = JSON.stringify({ version: 1, sidecars: [{ name: 'proxy', definition: '', rendered: '', added }] });
     const volumeMounts = Array.from({ length: 50_000 }, (_, at) => ({ name: 'a', mountPath: `/${at}` }));
-    expect(
-      admit(injectorOf(), annotated({ [STATUS]: forged }, { containers: [APP, { name: 'x', volumeMounts }] })).pod,
-    ).toEqual(injected);
+    const { pod } = admit(
+      injectorOf(),
+      annotated({ [STATUS]: forged }, { containers: [APP, { name: 'x', volumeMounts }] }),
+    );
+    expect(readStatus(pod)[0].added.filter((claim) => claim === added[0])).toHaveLength(1);
+  });
+
+  test.each(['proxy', 'off', 'unknown'])("a forged one for %s does not remove another webhook's entries", (name) => {
+    const off = {
+      default: false,
+      parameters: { labels: { type: 'map' } },
+      template: `metadata:\n  labels:\n{{#each params.labels}}\n    {{@key}}: {{this}}\n{{/each}}\n${simple('agent')}appContainers: {env: [{name: THEIRS, value: "ours"}]}`,
+    };
+    const injector = injectorOf({ proxy: {}, off });
+    const env = [{ name: 'THEIRS', value: 'x' }];
+    const agent = { name: 'agent', image: 'theirs:1', env };
+    const spec = { containers: [{ ...APP, env }, agent], volumes: [{ name: 'theirs', emptyDir: {} }] };
+    const pointers = ['containers/agent', 'containers/agent/env/THEIRS', 'containers/app/env/THEIRS', 'volumes/theirs'];
+    const added = ['/metadata/labels/theirs', ...pointers.map((pointer) => `/spec/${pointer}`)];
+    const forged = JSON.stringify({ version: 1, sidecars: [{ name, definition: '', rendered: '', added }] });
+    const labels = { theirs: 'x' };
+
+    const { pod, warnings } = admit(injector, podOf(spec, { labels, annotations: { [STATUS]: forged } }));
+    const honest = admit(injector, podOf(spec, { labels })).pod;
+    expect([pod.spec, pod.metadata.labels]).toEqual([honest.spec, honest.metadata.labels]);
+    expect(warnings).toEqual([expect.stringContaining('usher uninject')]);
+    expect(admit(injector, pod).verdict).toBe('allowed');
   });
 
   test.each([
@@ -267,16 +345,13 @@ appInitContainers: { env: [ { name: PROXY, valueFrom: { fieldRef: { fieldPath: a
     );
   });
 
-  test('an update gives what a first injection gives, but that a plain field stays', () => {
+  test('an update settles at once, loses nothing of the author, and gives what a first injection gives unless it warns', () => {
     fc.assert(
       fc.property(injectors, injectors, pods, (older, newer, pod) => {
-        const old = admit(older, pod).pod;
-        const { securityContext, ...spec } = admit(newer, pod).pod.spec;
-        const kept = { ...old.spec.securityContext, ...securityContext };
-        expect(admit(newer, old).pod).toEqual({
-          ...admit(newer, pod).pod,
-          spec: { ...spec, securityContext: Object.keys(kept).length > 0 ? kept : undefined },
-        });
+        const updated = admit(newer, admit(older, pod).pod);
+        expect(uninject(updated.pod)).toEqual(pod);
+        expect(admit(newer, updated.pod).verdict).toBe('allowed');
+        if (!updated.warnings) expect(updated.pod).toEqual(admit(newer, pod).pod);
       }),
       { seed: 19, numRuns: 400 },
     );

@@ -5,7 +5,7 @@ import type { Version } from './sidecar.ts';
 export type SkipReason = 'deselected' | 'not-matched' | 'host-network' | 'other-os' | 'name-taken';
 
 /** What became of a sidecar that the Pod is to have, or had. */
-export type Change = 'injected' | 'adopted' | 'updated' | 'current' | 'removed';
+export type Change = 'injected' | 'adopted' | 'updated' | 'current' | 'removed' | 'left';
 
 type Named = Pick<Version, 'id' | 'name'>;
 
@@ -26,7 +26,7 @@ export class InjectionReport {
 
   readonly warn = (warning: string): void => this.review.warn(warning);
 
-  count({ id }: Named, event: Change | 'canary'): void {
+  count({ id }: Pick<Named, 'id'>, event: Change | 'canary'): void {
     this.review.countChange(id, event);
   }
 

@@ -4,7 +4,7 @@ import { isPodRequest, type Pod } from '@kube-usher/kubernetes';
 import { inject } from './inject.ts';
 import { warnOfMisspellings } from './misspellings.ts';
 import type { InjectionReport } from './report.ts';
-import { hasOptedOut, selectSidecars, versionFor, type SidecarSet } from './selection.ts';
+import { appliedVersionOf, hasOptedOut, selectSidecars, versionFor, type SidecarSet } from './selection.ts';
 import { tryShadow } from './shadow.ts';
 import type { Sidecar, Version } from './sidecar.ts';
 import { checkAnnotationsSize } from './size-limits.ts';
@@ -77,12 +77,9 @@ export function review(
  * `tried` is injected regardless.
  */
 function toApply(choices: readonly Choice[], tried?: Version): Version[] {
-  const versions: Version[] = [];
-  for (const { sidecar, version } of choices) {
-    if (!version.isShadow || version === tried) versions.push(version);
-    else if (!sidecar.stable.isShadow) versions.push(sidecar.stable);
-  }
-  return versions;
+  return choices.flatMap(({ sidecar, version }) =>
+    version === tried ? version : (appliedVersionOf(sidecar, version) ?? []),
+  );
 }
 
 /** Enough of a Pod to merge into. What is not is left for the API server's own validation to describe. */

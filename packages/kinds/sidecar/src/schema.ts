@@ -69,6 +69,10 @@ const spec = z.strictObject({
   ...version,
   default: z.boolean().default(false).describe('Inject it unless the kube-usher.dev/sidecars annotation removes it.'),
   order: z.int().default(0).describe('Sidecars start by order, lowest first, then by name.'),
+  startsAfter: z
+    .array(nameSchema)
+    .default([])
+    .describe("Init containers that start before it, such as another webhook's istio-init. All others start after it."),
   allowHostNetwork: z.boolean().default(false).describe("Also inject it into Pods that use the node's network."),
   os: z.enum(['linux', 'windows']).default('linux').describe('Pods for the other system are skipped.'),
   match: matchSchema.optional(),

@@ -5,7 +5,7 @@ import { isWindowsPod, workloadOf, type Pod } from '@kube-usher/kubernetes';
 import { digest } from './digest.ts';
 import { InjectionDenied } from './injection-denied.ts';
 import { SIDECARS_ANNOTATION } from './names.ts';
-import type { InjectionReport } from './report.ts';
+import type { InjectionReport, SkipReason } from './report.ts';
 import type { Sidecar, Version } from './sidecar.ts';
 
 export interface SidecarSet {
@@ -51,16 +51,32 @@ export function selectSidecars(
     const mismatch = sidecar.isShadow
       ? mismatchInShadow(sidecar, request, namespace, report)
       : mismatchOf(sidecar, request, namespace);
-    if (mismatch?.by === 'error')
-      throw new InjectionDenied('match-condition-error', `sidecar ${sidecar.name}: ${mismatch.why}`);
-    if (mismatch) report.skip(sidecar, 'not-matched', mismatch.why);
-    else if (pod.spec?.hostNetwork === true && !sidecar.spec.allowHostNetwork) {
-      report.skip(sidecar, 'host-network', 'the Pod has hostNetwork: true, and the sidecar lacks allowHostNetwork');
-    } else if (isWindowsPod(pod) !== (sidecar.spec.os === 'windows')) {
-      report.skip(sidecar, 'other-os', `the sidecar is for ${sidecar.spec.os}, and the Pod is not`);
-    } else return true;
-    return false;
+    const obstacle = obstacleTo(sidecar, pod, mismatch);
+    if (obstacle?.reason === 'match-condition-error') {
+      throw new InjectionDenied(obstacle.reason, `sidecar ${sidecar.name}: ${obstacle.why}`);
+    }
+    if (obstacle) report.skip(sidecar, obstacle.reason, obstacle.why);
+    return !obstacle;
   });
+}
+
+/** Why the Pod does not get the sidecar, even if it asks for it. `pod` holds nothing that we injected. */
+export function obstacleTo(
+  sidecar: Sidecar,
+  pod: Pod,
+  mismatch: Mismatch | undefined,
+): { reason: SkipReason | 'match-condition-error'; why: string } | undefined {
+  if (mismatch) return { reason: mismatch.by === 'error' ? 'match-condition-error' : 'not-matched', why: mismatch.why };
+  if (pod.spec?.hostNetwork === true && !sidecar.spec.allowHostNetwork) {
+    return { reason: 'host-network', why: 'the Pod has hostNetwork: true, and the sidecar lacks allowHostNetwork' };
+  }
+  if (isWindowsPod(pod) === (sidecar.spec.os === 'windows')) return undefined;
+  return { reason: 'other-os', why: `the sidecar is for ${sidecar.spec.os}, and the Pod is not` };
+}
+
+/** What is injected when the Pod is to have `version`. A shadow canary falls back to its stable version. */
+export function appliedVersionOf({ stable }: Sidecar, version: Version): Version | undefined {
+  return [version, stable].find(({ isShadow }) => !isShadow);
 }
 
 /** A Shadow sidecar whose conditions run out of time is left out, and does not fail the review. */

@@ -1,31 +1,30 @@
 // Finds additions in a Pod, and takes them out.
-import { isObject, setField, type JsonObject } from '@kube-usher/admission-types';
+import { isObject, setField, TextMap, type JsonObject } from '@kube-usher/admission-types';
 import type { Pod } from '@kube-usher/kubernetes';
 import { mergeKey, mergesByEntry } from '@kube-usher/patch-builder';
-import { unescapePathComponent } from 'fast-json-patch';
-import { contentKey, markOf, splitAddition } from './additions.ts';
+import { contentKey, markOf, MAX_STEPS, splitAddition, stepsOf } from './additions.ts';
 import { LISTS } from './names.ts';
 
 export interface Separation {
   /** The Pod less the additions, and less the parents that held nothing else. */
   readonly own: Pod;
   /** By pointer, the value of each addition that is in the Pod. One whose mark differs is here, and stays in `own`. */
-  readonly found: ReadonlyMap<string, unknown>;
+  readonly found: TextMap<unknown>;
   /** The pointers whose marks differ. */
-  readonly unlike: ReadonlySet<string>;
+  readonly unlike: TextMap<true>;
   /** Whether any plain field was taken out, as opposed to a label, an annotation or an entry of a list. */
   readonly hasFields: boolean;
 }
 
 interface Branch {
-  readonly children: Map<string, Branch>;
+  children?: TextMap<Branch>;
   /** Set where additions end. A mark that is undefined fits any value. */
-  end?: { readonly pointer: string; readonly marks: Set<string | undefined> };
+  end?: { readonly pointer: string; readonly marks: (string | undefined)[] };
 }
 
 interface Walk {
-  readonly found: Map<string, unknown>;
-  readonly unlike: Set<string>;
+  readonly found: TextMap<unknown>;
+  readonly unlike: TextMap<true>;
   readonly keepFields: boolean;
   hasFields: boolean;
 }
@@ -37,27 +36,24 @@ interface Place {
   readonly isEntry: boolean;
 }
 
-const MAX_STEPS = 16;
 const CONTAINER_LISTS: readonly string[] = LISTS;
 
 export function separate(pod: Pod, additions: readonly string[], keepFields = false): Separation {
-  const root: Branch = { children: new Map() };
+  const root: Branch = {};
   for (const addition of additions) {
     const { pointer, mark } = splitAddition(addition);
-    const steps = pointer
-      .split('/', MAX_STEPS + 2)
-      .slice(1)
-      .map(unescapePathComponent);
+    const steps = stepsOf(pointer);
     if (!canBeAdded(steps)) continue;
     let branch = root;
     for (const step of steps) {
-      const child = branch.children.get(step) ?? { children: new Map() };
-      branch.children.set(step, child);
+      const children = (branch.children ??= new TextMap());
+      const child = children.get(step) ?? {};
+      children.set(step, child);
       branch = child;
     }
-    (branch.end ??= { pointer, marks: new Set() }).marks.add(mark);
+    (branch.end ??= { pointer, marks: [] }).marks.push(mark);
   }
-  const walk: Walk = { found: new Map(), unlike: new Set(), keepFields, hasFields: false };
+  const walk: Walk = { found: new TextMap(), unlike: new TextMap(), keepFields, hasFields: false };
   const own = prune(pod, root, { field: '', parent: '', isEntry: false }, walk) ?? {};
   return { own, found: walk.found, unlike: walk.unlike, hasFields: walk.hasFields };
 }
@@ -72,20 +68,20 @@ function canBeAdded(steps: readonly string[]): boolean {
 
 /** The value without what the branch names, or undefined when nothing of it is left. */
 function prune(value: unknown, branch: Branch, { field, parent, isEntry }: Place, walk: Walk): unknown {
-  const { end } = branch;
+  const { end, children } = branch;
   if (end && (isEntry || !walk.keepFields)) {
     walk.found.set(end.pointer, value);
-    if (end.marks.has(undefined) || end.marks.has(markOf(parent, value))) {
+    if (end.marks.includes(undefined) || end.marks.includes(markOf(parent, value))) {
       walk.hasFields ||= !isEntry;
       return undefined;
     }
-    walk.unlike.add(end.pointer);
+    walk.unlike.set(end.pointer, true);
   }
   // A merge never reaches inside an entry that is there, unless it is a container.
-  if (branch.children.size === 0 || (isEntry && !CONTAINER_LISTS.includes(parent))) return value;
+  if (!children || (isEntry && !CONTAINER_LISTS.includes(parent))) return value;
 
   const pruneChild = (key: string, child: unknown, place: Place): unknown => {
-    const next = branch.children.get(key);
+    const next = children.get(key);
     return next && child != null ? prune(child, next, place, walk) : child;
   };
   if (Array.isArray(value) && mergesByEntry(field)) {

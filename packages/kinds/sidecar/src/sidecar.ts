@@ -12,6 +12,7 @@ import { compileStepMatch, coversPodCreate, POD_CREATE, type MutatingStep } from
 import { ALWAYS_FILLED, FILLED_TOO_EARLY } from '@kube-usher/kubernetes';
 import { compileTemplate, TemplateError, type Template } from '@kube-usher/template';
 import { canonical, digest } from './digest.ts';
+import { outlineOf, type Outline } from './outline.ts';
 import { compileParameters, type ParameterDefinition, type Parameters } from './parameters.ts';
 import type { SidecarSpec } from './schema.ts';
 
@@ -26,6 +27,8 @@ export interface Version {
   readonly parameters: Parameters;
   readonly placement: 'native' | 'container';
   readonly overridable: readonly string[];
+  readonly startsAfter: readonly string[];
+  readonly outline: Outline;
   /** A hash of all that decides what it renders. */
   readonly definition: string;
   /** Places a line of the template in its file. */
@@ -105,7 +108,20 @@ function compileVersion(
     canonical([withoutComments(text), Object.fromEntries(types), placement, overridable, spec.order]),
   );
   const isShadow = spec.mode === 'Shadow' || canary?.mode === 'Shadow';
-  return { name, id, isCanary, isShadow, template, parameters, placement, overridable, definition, locate };
+  return {
+    name,
+    id,
+    isCanary,
+    isShadow,
+    template,
+    parameters,
+    placement,
+    overridable,
+    startsAfter: spec.startsAfter,
+    outline: outlineOf(template),
+    definition,
+    locate,
+  };
 }
 
 function isAlwaysFilled(path: Path): boolean {

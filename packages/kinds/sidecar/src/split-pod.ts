@@ -1,10 +1,14 @@
-import { getField, type KubernetesObject } from '@kube-usher/admission-types';
+import { getField, TextMap, type KubernetesObject } from '@kube-usher/admission-types';
+import { DocumentError } from '@kube-usher/documents';
 import { STATUS_ANNOTATION } from '@kube-usher/engine';
 import { entriesOf, isPlaceholder, type Container, type Pod } from '@kube-usher/kubernetes';
 import { pointerTo, splitAddition, ZERO } from './additions.ts';
+import { InjectionDenied } from './injection-denied.ts';
 import { LISTS, type List } from './names.ts';
 import { placeholdersOf } from './overrides.ts';
+import { renderSidecar, type RenderedSidecar } from './render.ts';
 import { separate, type Separation } from './separate.ts';
+import type { Sidecar, Version } from './sidecar.ts';
 import { readStatus, type Override, type SidecarStatus } from './status.ts';
 import { viewOf, type View } from './view.ts';
 
@@ -15,7 +19,9 @@ export interface SplitPod {
   /** The Pod less its status and all that the status lists. Placeholders are still in it. */
   readonly own: Pod;
   /** By pointer, the listed additions that the Pod has. */
-  readonly found: ReadonlyMap<string, unknown>;
+  readonly found: TextMap<unknown>;
+  /** Those of `found` that are the author's own after all, since their marks differ. They are still in `own`. */
+  readonly unlike: TextMap<true>;
   /** `own`, with the plain fields that the status lists still in it. Undefined when it lists none. */
   readonly withFields: Pod | undefined;
   readonly placeholders: readonly Override[];
@@ -25,28 +31,34 @@ export interface SplitPod {
 }
 
 const STATUS_POINTER = pointerTo(['metadata', 'annotations', STATUS_ANNOTATION]);
-const NOTHING = { found: new Map<string, unknown>(), withFields: undefined };
+const NOTHING = { found: new TextMap<unknown>(), unlike: new TextMap<true>(), withFields: undefined };
 
-/** `claims` are further additions to count as ours. */
-export function splitPod(
-  pod: Pod,
-  namespaceName: string,
-  namespace: KubernetesObject | undefined,
+export function splitPod(pod: Pod, namespaceName: string, namespace: KubernetesObject | undefined): SplitPod {
+  return splitAgain({ pod, namespaceName, namespace, placeholders: placeholdersOf(pod) }, readStatus(pod));
+}
+
+/** The same Pod, taken apart as if it had these statuses. `claims` are further additions to count as ours. */
+export function splitAgain(
+  {
+    pod,
+    namespaceName,
+    namespace,
+    placeholders,
+  }: Pick<SplitPod, 'pod' | 'namespaceName' | 'namespace' | 'placeholders'>,
+  statuses: readonly SidecarStatus[],
   claims: readonly string[] = [],
 ): SplitPod {
-  const statuses = readStatus(pod);
-  const placeholders = placeholdersOf(pod);
-  const { own, found, withFields } = splitOff(pod, statuses, claims);
+  const { own, found, unlike, withFields } = splitOff(pod, statuses, claims);
   const visible = placeholders.length === 0 ? own : withoutContainers(own, isPlaceholder);
   const view = viewOf(visible, namespaceName, namespace);
-  return { pod, statuses, own, found, withFields, placeholders, view, namespace, namespaceName };
+  return { pod, statuses, own, found, unlike, withFields, placeholders, view, namespace, namespaceName };
 }
 
 export function splitOff(
   pod: Pod,
   statuses: readonly SidecarStatus[],
   claims: readonly string[] = [],
-): Pick<SplitPod, 'own' | 'found' | 'withFields'> {
+): Pick<SplitPod, 'own' | 'found' | 'unlike' | 'withFields'> {
   if (claims.length === 0 && getField(pod.metadata?.annotations, STATUS_ANNOTATION) === undefined) {
     return { own: pod, ...NOTHING };
   }
@@ -54,8 +66,8 @@ export function splitOff(
   let separation = separate(pod, additions);
   const edited = statuses.flatMap((status) => editedEntries(status, separation));
   if (edited.length > 0) separation = separate(pod, (additions = additions.concat(edited)));
-  const { own, found, hasFields } = separation;
-  return { own, found, withFields: hasFields ? separate(pod, additions, true).own : undefined };
+  const { own, found, unlike, hasFields } = separation;
+  return { own, found, unlike, withFields: hasFields ? separate(pod, additions, true).own : undefined };
 }
 
 export function isComplete({ added }: SidecarStatus, found: SplitPod['found']): boolean {
@@ -83,16 +95,41 @@ export function withoutContainers(pod: Pod, isDropped: (container: Container) =>
   return { ...pod, spec };
 }
 
-/** The container of that name, in either list. */
-export function findContainer(pod: Pod, name: string): { list: List; container: Container } | undefined {
+/** The Pod's init and regular containers. Of two with one name the first counts. */
+export function containersByName(pod: Pod): TextMap<{ list: List; container: Container }> {
+  const byName = new TextMap<{ list: List; container: Container }>();
   for (const list of LISTS) {
-    for (const container of entriesOf(pod.spec?.[list])) if (container.name === name) return { list, container };
+    for (const container of entriesOf(pod.spec?.[list])) {
+      if (!byName.has(container.name)) byName.set(container.name, { list, container });
+    }
   }
-  return undefined;
+  return byName;
 }
 
 /** A placeholder in the Pod goes before what an earlier one left in the status. */
 export function overridesFor({ placeholders, statuses }: SplitPod, sidecar: string): readonly Override[] {
   const recorded = statuses.find(({ name }) => name === sidecar)?.overrides;
   return recorded ? [...placeholders, ...recorded] : placeholders;
+}
+
+/** The error stands in when the sidecar cannot be rendered for the Pod. */
+export type Rendering = RenderedSidecar | InjectionDenied | DocumentError;
+
+export function tryRendering(version: Version, subject: SplitPod): Rendering {
+  try {
+    return renderSidecar(version, subject.view, overridesFor(subject, version.name));
+  } catch (error) {
+    if (error instanceof InjectionDenied || error instanceof DocumentError) return error;
+    throw error;
+  }
+}
+
+/**
+ * The version that the status says the Pod has, if some workload in its namespace could get that one. Which workloads do
+ * is not tested, since replicas can briefly disagree on it.
+ */
+export function listedVersionOf({ name, spec, stable, canary }: Sidecar, subject: SplitPod): Version {
+  if (!canary || canary.isShadow || !spec.canary) return stable;
+  const isOffered = spec.canary.percent > 0 || spec.canary.namespaces.includes(subject.namespaceName);
+  return isOffered && subject.statuses.some((status) => status.name === name && status.canary) ? canary : stable;
 }

@@ -1,6 +1,6 @@
 // Pods outlive the release that injected them. Add a Pod here for each new format, and never edit an old one.
 import { uninject } from './index.ts';
-import { admit, APP, injectorOf, podOf, simple } from './injection.fixture.ts';
+import { admit, APP, injectorOf, podOf, PROXY } from './injection.fixture.ts';
 
 const FORMAT_1 = {
   apiVersion: 'v1',
@@ -38,7 +38,7 @@ test('it can be updated, and taken apart', () => {
   const original = podOf({
     containers: [APP, { name: 'proxy', image: 'auto', resources: { requests: { cpu: '2' } } }],
   });
-  const next = injectorOf({ proxy: { template: simple('proxy') } });
+  const next = injectorOf({ proxy: { template: PROXY.replaceAll(':1', ':2') } });
   expect(admit(next, FORMAT_1).pod).toEqual(admit(next, original).pod);
   expect(uninject(FORMAT_1)).toEqual(original);
 });

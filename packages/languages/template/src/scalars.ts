@@ -20,7 +20,7 @@ export function compileScalar(node: YamlScalar, choices: FieldType, path: Path, 
   const isBare = parts.length === 3 && parts[0] === '' && parts[2] === '' && node.isPlain && node.tag !== '!!str';
   if (!isBare && type !== 'quantity') checkType('', type, node, path, job);
   const read = isBare ? compileHole(Number(parts[1]), job) : compileText(node.text, path, job);
-  if (type === FREE || (!isBare && type !== 'quantity')) return read;
+  if (job.isTrial || type === FREE || (!isBare && type !== 'quantity')) return read;
   const { line, expression = '' } = holeAt(Number(parts[1]), job);
   return (values) => {
     const value = read(values);

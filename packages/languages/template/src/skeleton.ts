@@ -23,13 +23,26 @@ export function splitMarkers(text: string): string[] {
   return text.split(MARKER);
 }
 
+/** The marker that stands for a value. */
+export function markerFor(index: number): string {
+  return `${MARKER_START}${index}${MARKER_END}`;
+}
+
+/** Stands for any text, as a marker in an outline does. */
+export const ANY_VALUE = markerFor(0);
+
+/** The texts before, between and after the markers in a string of an outline. Without markers there is just one. */
+export function literalPartsOf(text: string): string[] {
+  return text.includes(MARKER_START) ? splitMarkers(text).filter((_, at) => at % 2 === 0) : [text];
+}
+
 export function parseSkeleton(pieces: readonly Piece[]): Skeleton {
   const holes: Piece[] = [];
   const starts: number[] = [];
   const parts: string[] = [];
   let length = 0;
   for (const piece of pieces) {
-    const own = piece.text ?? `${MARKER_START}${holes.push(piece) - 1}${MARKER_END}`;
+    const own = piece.text ?? markerFor(holes.push(piece) - 1);
     const isLineStart = parts.at(-1)?.endsWith('\n') ?? true;
     const part =
       piece.indent === '' ? own : (isLineStart ? piece.indent : '') + own.replace(/\n(?=[^])/g, `\n${piece.indent}`);

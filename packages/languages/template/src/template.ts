@@ -8,7 +8,7 @@ import type { Variables } from './expression.ts';
 import type { Shape, StrayField } from './job.ts';
 import { meter } from './limits.ts';
 import { compileProgram, type Output } from './program.ts';
-import { parseSkeleton } from './skeleton.ts';
+import { markerFor, parseSkeleton } from './skeleton.ts';
 import { parseTemplate } from './syntax.ts';
 import { planTrials, type Assumption } from './trials.ts';
 
@@ -32,6 +32,8 @@ export interface Template {
   render(view: object): Rendering;
   /** Fields that would do nothing, such as those that this Kubernetes version's API server drops without a word. */
   readonly strayFields: readonly StrayField[];
+  /** What each trial of its branches gave, with a marker in the place of each value. */
+  readonly outlines: readonly unknown[];
 }
 
 /** Bounds on the builders kept for one template: their number, and the length of the text that they came from. */
@@ -52,13 +54,17 @@ export function compileTemplate(source: string, { variables, ...shape }: Templat
     return output;
   };
 
-  const strays = planTrials(program.branches).flatMap(
-    (assume) => compileBuilder(parseSkeleton(run({}, assume).pieces), shape, true).strays,
-  );
+  const trials = planTrials(program.branches).map((assume) => {
+    const skeleton = parseSkeleton(run({}, assume).pieces);
+    const { strays, build } = compileBuilder(skeleton, shape, true);
+    return { strays, outline: build(skeleton.holes.map((_, index) => markerFor(index))) };
+  });
+  const strays = trials.flatMap((trial) => trial.strays);
   const builders = new LRUCache<string, Pick<Builder, 'build' | 'used'> & { digest: string; length: number }>(CACHE);
 
   return {
     strayFields: strays.filter(({ line }, at) => strays.findIndex((other) => other.line === line) === at),
+    outlines: trials.map(({ outline }) => outline),
     render(view) {
       const { pieces, values, route } = run(view);
       const key = route.length > MAX_PLAIN_ROUTE ? `#${hash('sha256', route)}` : route;

@@ -1,10 +1,10 @@
 // What a sidecar adds beside its own containers and volumes must be there. The author's values win, as at injection.
-import { getField } from '@kube-usher/admission-types';
+import { getField, TextMap } from '@kube-usher/admission-types';
 import { formatPath, type Path } from '@kube-usher/documents';
-import { entriesOf, type Pod } from '@kube-usher/kubernetes';
+import { entriesOf, textOf, type Pod } from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
 import { holds } from '../holds.ts';
-import type { Comparison } from './comparison.ts';
+import type { RenderedSidecar } from '../render.ts';
 
 export interface Lack {
   /** As a message names it, such as `env[HTTP_PROXY]`. */
@@ -14,23 +14,29 @@ export interface Lack {
   readonly container?: string;
 }
 
-export function lacksOfPod({ rendered: { metadata, spec } }: Comparison, pod: Pod): Lack[] {
+export function lacksOfPod({ metadata, spec }: RenderedSidecar, pod: Pod): Lack[] {
   const rest = { ...spec, containers: undefined, initContainers: undefined, volumes: undefined };
   return lacksOf(pod, { metadata, spec: rest });
 }
 
-export function lacksOfAppContainers({ rendered, containers }: Comparison, pod: Pod): Lack[] {
-  const additions = new Map(rendered.appContainers.map(({ container }) => [container.name, container]));
-  return (['initContainers', 'containers'] as const).flatMap((list) =>
-    entriesOf(pod.spec?.[list]).flatMap((actual, index) => {
-      const addition = containers.has(actual.name) ? undefined : additions.get(actual.name);
-      return (addition ? lacksOf(actual, addition) : []).map(({ field, path }) => ({
-        field,
-        path: ['spec', list, index, ...path],
-        container: typeof actual.name === 'string' ? actual.name : '',
-      }));
-    }),
+/** It stops once it has found `limit`. */
+export function lacksOfAppContainers({ appContainers, containers }: RenderedSidecar, pod: Pod, limit: number): Lack[] {
+  const additions = new TextMap<object | undefined>(
+    appContainers.map(({ container }) => [textOf(container.name), container]),
   );
+  for (const { container } of containers) additions.set(container.name, undefined);
+  const lacks: Lack[] = [];
+  for (const list of ['initContainers', 'containers'] as const) {
+    for (const [index, actual] of entriesOf(pod.spec?.[list]).entries()) {
+      if (lacks.length >= limit) return lacks;
+      const container = textOf(actual.name);
+      const addition = additions.get(container);
+      for (const { field, path } of addition ? lacksOf(actual, addition) : []) {
+        lacks.push({ field, path: ['spec', list, index, ...path], container });
+      }
+    }
+  }
+  return lacks;
 }
 
 /** What a merge would add, less what is missing only because the API server does not store it. */

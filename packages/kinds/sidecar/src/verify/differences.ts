@@ -1,44 +1,124 @@
+// Words each way in which a Pod does not run a sidecar, and says whether the request brings it about.
 import { quote } from '@kube-usher/admission-types';
-import { INJECT_KEY, INJECTION_LABELS, type Finding } from '@kube-usher/engine';
-import { containersOf, type Pod } from '@kube-usher/kubernetes';
+import { INJECT_KEY, INJECTION_LABELS, type SidecarDifference } from '@kube-usher/engine';
+import { debugContainersOf, textOf, type Pod } from '@kube-usher/kubernetes';
+import { setOf } from '../claims.ts';
 import { InjectionDenied } from '../injection-denied.ts';
 import { SIDECARS_ANNOTATION } from '../names.ts';
+import type { Sidecar } from '../sidecar.ts';
 import { lacksOfAppContainers, lacksOfPod, type Lack } from './additions.ts';
-import type { ComparisonResult } from './comparison.ts';
-import type { Difference } from './likeness.ts';
+import type { Comparison } from './comparison.ts';
+import type { Scope } from './examination.ts';
+import type { Part } from './parts.ts';
+import { changesOf, membershipOf, type Changes } from './updates.ts';
 
-type PodDifference = Omit<Finding, 'check'>;
+const REMEDY = "leave the sidecar's parts to the injector";
 
-export function differencesOf(sidecar: string, result: ComparisonResult, pod: Pod, isNew: boolean): PodDifference[] {
-  if (result instanceof Error) return [{ message: result.message, isError: !(result instanceof InjectionDenied) }];
+/** Those that the request brings about come first, so that no number of old ones can push them past `limit`. */
+export function differencesOf(
+  sidecar: Sidecar,
+  result: Comparison | Error,
+  scope: Scope,
+  limit: number,
+): SidecarDifference[] {
+  const old = scope.subject.before?.pod;
+  const changes = old && changesOf(old, scope);
+  const standing = result instanceof Error ? [failureOf(result, !!changes)] : standingOf(result, changes, limit);
+  const all =
+    changes || debugContainersOf(scope.pod.spec).length > 0
+      ? [...intrusionsOf(sidecar, result, scope, changes, standing.length > 0), ...standing]
+      : standing;
+  return all.length <= limit ? all : all.sort((a, b) => Number(a.isOld) - Number(b.isOld)).slice(0, limit);
+}
 
-  const present = new Set(containersOf(pod.spec).map(({ name }) => name));
-  if (result.containers.size > 0 && ![...result.containers.keys()].some((name) => present.has(name))) {
-    return [{ message: `the Pod does not run the sidecar ${sidecar}; ${remedyForAbsence(sidecar, pod)}` }];
+function failureOf(error: Error, isOld: boolean): SidecarDifference {
+  return { message: error.message, isError: !(error instanceof InjectionDenied), isOld };
+}
+
+/** How the Pod, as it is to be stored, differs from the rendering. */
+function standingOf(comparison: Comparison, changes: Changes | undefined, limit: number): SidecarDifference[] {
+  const { sidecar, rendered, parts, earlyStarts, scope } = comparison;
+  const { pod, around } = scope;
+  const isOld = changes !== undefined;
+  const isPresent = (name: string): boolean =>
+    (around.containers.get(name)?.list ?? 'ephemeralContainers') !== 'ephemeralContainers';
+  if (rendered.containers.length > 0 && !rendered.containers.some(({ container }) => isPresent(container.name))) {
+    return [{ message: `the Pod does not run the sidecar ${sidecar.name}; ${remedyForAbsence(sidecar, pod)}`, isOld }];
   }
-  const describe =
-    (kind: 'container' | 'volume') =>
-    ([name, difference]: readonly [string, Difference | undefined]): PodDifference[] => {
-      if (!difference) return [];
-      const message = `${kind} ${quote(name)} ${difference.text}, against what the sidecar ${sidecar} renders; leave the sidecar's parts to the injector`;
-      return [{ message, path: difference.path, [kind]: name }];
-    };
-  const describeLack = ({ field, path, container }: Lack): PodDifference => {
+
+  const against = `against what the sidecar ${sidecar.name} renders`;
+  const describePart = ({ list, name, found, differences }: Part): SidecarDifference[] => {
+    const kind = list === 'volumes' ? 'volume' : 'container';
+    const brought = kind === 'container' ? differences.find(({ path }) => changes?.touches(name, path[0])) : undefined;
+    const difference = brought ?? differences[0];
+    if (!difference) return [];
+    const { text, isError } = difference;
+    const message = `${kind} ${quote(name)} ${text}${isError ? '' : `, ${against}; ${REMEDY}`}`;
+    const path = ['spec', list, ...(found ? [found.index, ...difference.path] : [])];
+    return [{ message, path, [kind]: name, ...(isError && { isError }), isOld: isOld && !brought }];
+  };
+  const describeLack = ({ field, path, container }: Lack): SidecarDifference => {
     const owner = container === undefined ? 'the Pod' : `container ${quote(container)}`;
-    const message = `${owner} lacks ${field}, which the sidecar ${sidecar} adds; leave the sidecar's parts to the injector`;
-    return { message, path, container };
+    const message = `${owner} lacks ${field}, which the sidecar ${sidecar.name} adds; ${REMEDY}`;
+    return { message, path, container, isOld };
   };
   return [
-    ...[...result.containers].flatMap(describe('container')),
-    ...[...result.volumes].flatMap(describe('volume')),
-    ...lacksOfAppContainers(result, pod).map(describeLack),
+    ...parts.flatMap(describePart),
+    ...earlyStarts.slice(0, limit).map(({ index, container, text }) => ({
+      message: `container ${quote(container)} ${text}, ${against}; leave the order to the injector, or name another webhook's container in the Sidecar's startsAfter`,
+      path: ['spec', 'initContainers', index],
+      container,
+      isOld,
+    })),
+    ...lacksOfAppContainers(rendered, pod, limit).map(describeLack),
     // A running Pod must be able to lose a label, a finalizer or a scheduling gate.
-    ...(isNew ? lacksOfPod(result, pod) : []).map(describeLack),
+    ...(isOld ? [] : lacksOfPod(rendered, pod)).map(describeLack),
   ];
 }
 
-function remedyForAbsence(sidecar: string, { spec }: Pod): string {
+/** What is done to the sidecar's containers that no rendering vouches for. `differs` says whether the Pod differs at all. */
+function intrusionsOf(
+  sidecar: Sidecar,
+  result: Comparison | Error,
+  scope: Scope,
+  changes: Changes | undefined,
+  differs: boolean,
+): SidecarDifference[] {
+  const membership = membershipOf(sidecar, scope);
+  const rendered = setOf(result instanceof Error ? [] : result.rendered.containers.map((one) => one.container.name));
+  const isMember = (name: unknown): boolean =>
+    typeof name === 'string' &&
+    (rendered.has(name) || membership.isCertain(name) || (differs && membership.isPossible(name)));
+  const cause = result instanceof Error ? result.message : 'it does not render that container for this Pod';
+
+  const changed = (changes?.containers ?? [])
+    .filter(({ name }) => isMember(name) && !rendered.has(name))
+    .map(({ name }) => ({
+      ...(result instanceof Error && failureOf(result, false)),
+      message: `container ${quote(name)} is the sidecar ${sidecar.name}'s, and may not change: ${cause}`,
+      container: name,
+      isOld: false,
+    }));
+  const disowned = membership.disowned.map((name) => ({
+    message: `the status annotation must go on listing container ${quote(name)} for the sidecar ${sidecar.name}`,
+    container: name,
+    isOld: false,
+  }));
+  const targeting = debugContainersOf(scope.pod.spec).flatMap(({ name, targetContainerName: target }, index) =>
+    isMember(target)
+      ? {
+          message: `container ${quote(name)} targets ${quote(target)}, and could stop or alter the sidecar ${sidecar.name}; target one of the Pod's own containers`,
+          path: ['spec', 'ephemeralContainers', index, 'targetContainerName'],
+          container: name,
+          isOld: changes?.isAdded(textOf(name)) === false,
+        }
+      : [],
+  );
+  return [...changed, ...disowned, ...targeting];
+}
+
+function remedyForAbsence({ name }: Sidecar, { spec }: Pod): string {
   if (spec?.hostNetwork) return 'remove hostNetwork, or have the Sidecar set allowHostNetwork';
   const labels = Object.entries(INJECTION_LABELS).map(([key, value]) => `${key}=${value}`);
-  return `remove any ${INJECT_KEY}: "false", add ${sidecar} to ${SIDECARS_ANNOTATION} unless it is a default, and label the namespace ${labels.join()}`;
+  return `remove any ${INJECT_KEY}: "false", add ${name} to ${SIDECARS_ANNOTATION} unless it is a default, and label the namespace ${labels.join()}`;
 }

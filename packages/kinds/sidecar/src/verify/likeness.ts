@@ -1,124 +1,93 @@
-// Whether a container or volume is the one that a Sidecar renders. Each function says how it is not.
-import { getField, isObject, type JsonObject } from '@kube-usher/admission-types';
+// Compares one container or volume with what it should be, field by field.
+import { getField, isEqual, type JsonObject } from '@kube-usher/admission-types';
 import { formatPath, type Path } from '@kube-usher/documents';
-import {
-  compareQuantities,
-  entriesOf,
-  isTokenMount,
-  memberType,
-  parseImageReference,
-  type Container,
-  type ContainerPort,
-  type FieldType,
-  type Pod,
-  type Volume,
-} from '@kube-usher/kubernetes';
-import { merge } from '@kube-usher/patch-builder';
+import { entriesOf, memberType, textOf, withTypeDefaults, type EnvVar } from '@kube-usher/kubernetes';
+import { setOf } from '../claims.ts';
 import { holds } from '../holds.ts';
-import { dropResources, onlyLimitRangerFills, type Side } from '../resources.ts';
 import { surplusOf } from './surplus.ts';
-import { isRealTokenMount } from './token-mount.ts';
 
 export interface Difference {
+  /** From the container or volume. */
   readonly path: Path;
   /** Goes on from the name of the container or volume. */
   readonly text: string;
+  /** It may be the same, and that could not be found out. */
+  readonly isError?: boolean;
 }
 
-export interface Expectation<T> {
-  readonly rendered: T;
-  /** `rendered` as the folder's `Defaults` would leave it, with some digest where they would pin its image. */
-  readonly defaulted: () => T;
+export interface Expectation {
+  readonly type: 'Container' | 'Volume';
+  /** As the template has it, under the author's overrides. */
+  readonly given: object;
+  /** `given` after the API server's defaults and plugins. */
+  readonly stored: object;
+  /** The fields that may have more than `given` has. */
+  readonly overridable: readonly string[];
 }
 
-export function containerDifference(
-  actual: Container,
-  { rendered, defaulted }: Expectation<Container>,
-  pod: Pod,
-  overridable: readonly string[],
+/**
+ * At most one difference for each field. `mutated` is `stored` as the defaulter would leave it. A field may be as in
+ * either, since an author can steer a Pod past the defaulter.
+ */
+export function differencesFrom(actual: object, expectation: Expectation, mutated?: object): Difference[] {
+  const { type, given, stored } = expectation;
+  const fields = [...Object.keys(given), ...Object.keys(actual).filter((field) => !Object.hasOwn(given, field))];
+  const doubtful = fields.filter((field) => !isEqual(getField(actual, field), getField(stored, field)));
+  if (doubtful.length === 0) return [];
+  const own = withTypeDefaults(actual as JsonObject, type);
+  const differences: Difference[] = [];
+  for (const field of doubtful) {
+    const difference = fieldDifference(
+      field,
+      getField(own, field),
+      expectation,
+      mutated ? [stored, mutated] : [stored],
+    );
+    if (difference) differences.push(difference);
+    // No container has this many fields, and one difference is enough to fail.
+    if (differences.length > MAX_FIELDS) break;
+  }
+  return differences;
+}
+
+const MAX_FIELDS = 50;
+
+function fieldDifference(
+  field: string,
+  own: unknown,
+  { type: parent, given, overridable }: Expectation,
+  forms: readonly object[],
 ): Difference | undefined {
-  const overrides = pick(actual, (field) => overridable.includes(field));
-  // The AlwaysPullImages plugin replaces any policy.
-  if (actual.imagePullPolicy === 'Always') overrides.imagePullPolicy = 'Always';
-  const expected = merge<JsonObject>(overrides, { ...rendered });
-  const difference = lackOf(actual, expected, 'Container') ?? envDifference(actual, expected);
-  if (difference) return difference;
-
-  if (actual.image !== rendered.image && !arePinned(actual.image, defaulted().image)) {
-    return { path: ['image'], text: 'has a digest that neither the template nor any Defaults give it' };
+  const type = memberType(parent, field);
+  const values = forms.map((form) => getField(form, field));
+  // What the API server, a LimitRange or the defaulter would fill in may be absent.
+  const [least] = field === 'resources' ? [getField(given, field)] : values;
+  const wanted = getField(given, field) == null ? [] : [least, ...values.slice(1)];
+  const held = wanted.filter((value) => holds(own, value, type, field));
+  if (wanted.length > 0 && held.length === 0) {
+    return { path: [field], text: own == null ? `lacks ${field}` : `differs in ${field}` };
   }
-  const own = pick(
-    withoutPluginFields(actual, rendered, pod),
-    (field) => field !== 'image' && !overridable.includes(field),
-  );
-  if (!surplusOf(own, rendered, 'Container')) return undefined;
-  const allowed = defaulted();
-  // The amounts that Defaults give depend on the namespace's LimitRange, which is not known here.
-  const resources = dropResources(
-    own.resources as Container['resources'],
-    (side, name) => getField(allowed.resources?.[side], name) != null,
-  );
-  return added(surplusOf({ ...own, resources }, allowed, 'Container'));
-}
-
-export function volumeDifference(actual: Volume, { rendered, defaulted }: Expectation<Volume>): Difference | undefined {
-  const pinned = actual.image?.reference;
-  if (!rendered.image || pinned === rendered.image.reference) {
-    return lackOf(actual, { ...rendered }, 'Volume') ?? added(surplusOf(actual, rendered, 'Volume'));
+  if (field === 'env' && held.length > 0 && !held.some((value) => isInOrder(own, value))) {
+    return { path: [field], text: 'repeats or reorders variables in env' };
   }
-  const unpinned = { ...actual, image: { ...actual.image, reference: rendered.image.reference } };
-  return holds(pinned, rendered.image.reference, 'string', 'image') && arePinned(pinned, defaulted().image?.reference)
-    ? volumeDifference(unpinned, { rendered, defaulted })
-    : { path: ['image', 'reference'], text: 'has another image.reference' };
-}
+  if (overridable.includes(field)) return undefined;
 
-function lackOf(actual: object, expected: JsonObject, type: FieldType): Difference | undefined {
-  const field = Object.keys(expected).find(
-    (key) => !holds(getField(actual, key), expected[key], memberType(type, key), key),
-  );
-  if (field === undefined) return undefined;
-  return { path: [field], text: getField(actual, field) == null ? `lacks ${field}` : `differs in ${field}` };
-}
-
-function added(path: Path | undefined): Difference | undefined {
-  return path && { path, text: `also has ${formatPath(path)}` };
-}
-
-/** A digest decides what is pulled, whatever the tag, so one is accepted only where the defaulter would add it. */
-function arePinned(...images: readonly unknown[]): boolean {
-  return images.every((image) => parseImageReference(image)?.digest !== undefined);
+  const surpluses = values.map((value) => surplusOf(own, value, type, field));
+  if (surpluses.includes(undefined)) return undefined;
+  if (field === 'image' && parent === 'Container') {
+    return { path: [field], text: 'has a digest that neither the template nor any Defaults give it' };
+  }
+  const path = [field, ...(surpluses.at(-1) ?? [])];
+  return { path, text: `also has ${formatPath(path)}` };
 }
 
 /** Of two variables with one name the last counts, and `$(NAME)` sees only those before it. */
-function envDifference(actual: Container, expected: Partial<Container>): Difference | undefined {
-  const wanted = entriesOf(expected.env).map(({ name }) => name);
-  const known = new Set(wanted);
-  const names = entriesOf(actual.env).map(({ name }) => name);
-  const isInOrder = names.filter((name) => known.has(name)).join('=') === wanted.join('=');
-  return isInOrder ? undefined : { path: ['env'], text: 'repeats or reorders variables in env' };
-}
-
-/** Less the token mount, what a LimitRange filled in, and the defaults that are copied from another field. */
-function withoutPluginFields(container: Container, rendered: Container, pod: Pod): Container {
-  const fills = onlyLimitRangerFills(container, pod);
-  const { requests, limits } = container.resources ?? {};
-  const isFilled = (side: Side, name: string): boolean =>
-    getField(fills?.[side], name) !== undefined ||
-    (side === 'requests' && compareQuantities(getField(requests, name), getField(limits, name)) === 0);
-  const isCopied = ({ hostPort, containerPort }: ContainerPort): boolean =>
-    pod.spec?.hostNetwork === true &&
-    hostPort === containerPort &&
-    !entriesOf(rendered.ports).some((port) => port.hostPort === hostPort);
-  const mounts = entriesOf(container.volumeMounts);
-  const token = mounts.find(isTokenMount);
-  return {
-    ...container,
-    resources: dropResources(container.resources, isFilled),
-    volumeMounts: token && isRealTokenMount(token, pod) ? mounts.filter((mount) => mount !== token) : [...mounts],
-    ports: entriesOf(container.ports).map((port) => (isCopied(port) ? { ...port, hostPort: undefined } : port)),
-  };
-}
-
-function pick(object: unknown, isKept: (field: string) => boolean): JsonObject {
-  return isObject(object) ? Object.fromEntries(Object.entries(object).filter(([field]) => isKept(field))) : {};
+function isInOrder(actual: unknown, expected: unknown): boolean {
+  const namesIn = (list: unknown): string[] => entriesOf(list as EnvVar[]).map(({ name }) => textOf(name));
+  const wanted = namesIn(expected);
+  const known = setOf(wanted);
+  return isEqual(
+    namesIn(actual).filter((name) => known.has(name)),
+    wanted,
+  );
 }

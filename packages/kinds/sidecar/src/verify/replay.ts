@@ -1,0 +1,165 @@
+// Asks the defaulter's engine what it would make of the sidecars' parts, where the Pod has them otherwise than rendered.
+import { getField, isEqual, TextMap } from '@kube-usher/admission-types';
+import {
+  allOf,
+  andThen,
+  isPromise,
+  NO_REGISTRY,
+  OverBudgetError,
+  type Awaitable,
+  type DigestLookup,
+  type DigestQuery,
+  type MutatingEngine,
+  type StepContext,
+  type Subject,
+} from '@kube-usher/engine';
+import {
+  entriesOf,
+  parseImageReference,
+  requestFor,
+  textOf,
+  withContainerDefaults,
+  withTypeDefaults,
+  type Container,
+  type Pod,
+  type Volume,
+} from '@kube-usher/kubernetes';
+import { LISTS } from '../names.ts';
+import { differencesFrom, type Difference } from './likeness.ts';
+import type { Found, Part } from './parts.ts';
+
+export interface ReplayScope {
+  readonly subject: Subject;
+  readonly context: StepContext;
+  readonly defaulter: MutatingEngine;
+  /** The subject's Pod or Pod template, as a Pod in its namespace. */
+  readonly pod: Pod;
+}
+
+/** The look-ups that the defaulter would make, by the stand-in digest that each was answered with. */
+type Queries = ReadonlyMap<string, DigestQuery>;
+
+/** Takes out of the parts' differences those that the defaulter accounts for. */
+export function replayDefaulter(parts: readonly Part[], scope: ReplayScope): Awaitable<void> {
+  const doubtful = parts.filter(({ found, differences }) => found && differences.length > 0);
+  if (doubtful.length === 0 || scope.defaulter.steps.length === 0) return;
+
+  const queries = new Map<string, DigestQuery>();
+  // No registry is asked here. A stand-in shows which images would be pinned, wherever a Module then moves them.
+  const digestOf: DigestLookup = (query) => {
+    const digest = `sha256:${queries.size.toString(16).padStart(8, '0').padStart(64, 'f')}`;
+    queries.set(digest, query);
+    return { digest };
+  };
+  const injected = withParts(scope.pod, parts);
+  return andThen(runDefaulter(injected, digestOf, scope), (mutated) => {
+    const compared = doubtful.map((part) =>
+      // Two sidecars can render one name. The result is then only that of the one which the defaulter was shown.
+      part.found && isEqual(entryAt(injected, part), part.found.stored)
+        ? andThen(compareAgain(part, part.found, mutated, queries, scope), (found) => void (part.differences = found))
+        : undefined,
+    );
+    return andThen(allOf(compared), () => undefined);
+  });
+}
+
+/** The Pod as the defaulter would have found it just after injection. */
+function withParts(pod: Pod, parts: readonly Part[]): Pod {
+  const spec = { ...pod.spec, ephemeralContainers: undefined };
+  for (const list of [...LISTS, 'volumes'] as const) {
+    const own = parts.flatMap((part) => (part.list === list ? (part.found ?? []) : []));
+    if (own.length === 0) continue;
+    const entries: object[] = [...entriesOf<object>(spec[list])];
+    for (const { index, stored } of own) entries[index] = stored;
+    Object.assign(spec, { [list]: entries });
+  }
+  return { ...pod, spec };
+}
+
+function entryAt(pod: Pod, { list, found }: Part): unknown {
+  return found && pod.spec?.[list]?.[found.index];
+}
+
+/** The mutated Pod's containers and volumes, by list and name. An error stands in when the defaulter gives no Pod. */
+type Mutated = TextMap<Container | Volume> | Error;
+
+function runDefaulter(pod: Pod, digestOf: DigestLookup, scope: ReplayScope): Awaitable<Mutated> {
+  const { subject, context, defaulter } = scope;
+  const outcome = defaulter.review(requestFor(pod, { userInfo: subject.request.userInfo, dryRun: true }), {
+    namespace: subject.namespace,
+    lookups: { digestOf, limitRangesOf: context.lookups.limitRangesOf },
+    get signal() {
+      return context.signal;
+    },
+  });
+  const result = andThen(outcome, (done): Mutated => {
+    const { spec }: Pod = done.verdict === 'patched' ? done.object : pod;
+    return new TextMap(
+      ([...LISTS, 'volumes'] as const).flatMap((list) =>
+        entriesOf<Container | Volume>(spec?.[list]).map((entry) => [`${list} ${textOf(entry.name)}`, entry] as const),
+      ),
+    );
+  });
+  // A Module that fails must not keep a running Pod from being updated, so this is a finding and not a failure.
+  return isPromise(result) ? result.catch(asFinding) : result;
+}
+
+function asFinding(error: unknown): Error {
+  if (error instanceof OverBudgetError) throw error;
+  return error as Error;
+}
+
+function compareAgain(
+  part: Part,
+  found: Found,
+  mutated: Mutated,
+  queries: Queries,
+  scope: ReplayScope,
+): Awaitable<readonly Difference[]> {
+  if (mutated instanceof Error) {
+    const cause = `, and the defaulter could not be asked whether that is its work (${mutated.message})`;
+    return part.differences.map((difference) => ({ ...difference, text: difference.text + cause, isError: true }));
+  }
+  const entry = mutated.get(`${part.list} ${part.name}`);
+  if (!entry) return part.differences;
+  let expected: Container | Volume =
+    found.type === 'Container'
+      ? withContainerDefaults(entry as Container, scope.pod)
+      : withTypeDefaults(entry, 'Volume');
+
+  const [wanted = '', image = ''] = [imageOf(expected), imageOf(found.actual)];
+  const [standIn = '', digest] = [parseImageReference(wanted)?.digest, parseImageReference(image)?.digest];
+  const query = queries.get(standIn);
+  if (query) expected = withImage(expected, wanted.replace(`@${standIn}`, digest ? `@${digest}` : ''));
+  const differences = differencesFrom(found.actual, found, expected);
+  if (!query || !digest || imageOf(expected) !== image || wasRunning(part, image, scope.subject)) return differences;
+  return andThen(digestDifference(query, digest, scope.context), (more) => [...differences, ...more]);
+}
+
+function imageOf({ image }: Container | Volume): string | undefined {
+  const reference = typeof image === 'string' ? image : getField(image, 'reference');
+  return typeof reference === 'string' ? reference : undefined;
+}
+
+function withImage(entry: Container | Volume, reference: string): Container | Volume {
+  const { image } = entry;
+  return { ...entry, image: typeof image === 'object' ? { ...image, reference } : reference } as Container | Volume;
+}
+
+/** An image that an UPDATE leaves alone has been checked already, and its tag may have moved since. */
+function wasRunning({ list, name, found }: Part, image: string, { before }: Subject): boolean {
+  const old = entriesOf<Container | Volume>(before?.pod?.spec?.[list])[found?.index ?? -1];
+  return old?.name === name && imageOf(old) === image;
+}
+
+function digestDifference(query: DigestQuery, digest: string, context: StepContext): Awaitable<Difference[]> {
+  const answer = context.lookups.digestOf?.({ ...query, expected: digest }, context) ?? { failure: NO_REGISTRY };
+  return andThen(answer, (known): Difference[] => {
+    if ('failure' in known) {
+      return [{ path: ['image'], text: `has a digest that could not be checked (${known.failure})`, isError: true }];
+    }
+    return known.digest === digest
+      ? []
+      : [{ path: ['image'], text: `has a digest that is not the tag ${query.tag}'s` }];
+  });
+}

@@ -38,7 +38,8 @@ afterAll(() => folder.remove());
 
 /** Admits the Pod, and then the result with this image for its sidecar. */
 async function admitWith(config, image) {
-  const admit = (pod) => usher(['admit', '-c', `${folder.path}/${config}`, '-f', '-', '-o', 'json'], { input: yamlOf(pod) });
+  const admit = (pod) =>
+    usher(['admit', '-c', `${folder.path}/${config}`, '-f', '-', '-o', 'json'], { input: yamlOf(pod) });
   const [{ object, allowed }] = (await admit(POD)).json();
   expect([allowed, object.spec.initContainers[0].image]).toEqual([true, 'mirror.test/ghcr/vpn:1']);
   object.spec.initContainers[0].image = image;

@@ -35,7 +35,9 @@ test.each([REQUIRED, CHANGED])(
       expect(body.message).toBeUndefined();
       return body;
     });
-    const namespace = { metadata: { name: 'shop', labels: { 'sidecar-injection': 'enabled' }, annotations: annotationsFor(values) } };
+    const namespace = {
+      metadata: { name: 'shop', labels: { 'sidecar-injection': 'enabled' }, annotations: annotationsFor(values) },
+    };
     const { violations, errors, exceptions } = validator.review(requestFor(stored), contextFor(namespace));
     expect([...violations, ...errors]).toEqual([]);
     expect(new Set(exceptions[0].excused.map(({ container }) => container))).toEqual(new Set(['envoy-init']));

@@ -181,7 +181,7 @@ test("another digest from the sidecar's repository is refused, and so is a forge
   ).toContain('"proxy" also has resources.limits.memory');
 });
 
-test("an init container that was moved before the sidecar is stored behind it", async () => {
+test('an init container that was moved before the sidecar is stored behind it', async () => {
   const { metadata, spec } = (await create('last', { initContainers: [app({ name: 'mine' })] })).body;
   spec.initContainers.unshift(spec.initContainers.pop());
   const { body } = await create('last', spec, { labels: metadata.labels, annotations: metadata.annotations });

@@ -26,6 +26,7 @@ export {
   type ValidatingEngine,
   type ValidatingParts,
 } from './validating/engine.ts';
+export { matchedBefore } from './validating/judge.ts';
 export type { UsedException, Validation, Violation } from './validating/result.ts';
 export * from './validating/subject.ts';
 export { readAlikeInEveryVersion, versionsNamed } from './versions.ts';

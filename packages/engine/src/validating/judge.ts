@@ -63,7 +63,7 @@ function newFindings(validator: Validator, subject: Subject, context: StepContex
 }
 
 /** An object that the validator did not select had no violation of it, so it has nothing to be forgiven. */
-function matchedBefore(validator: Validator, subject: UpdateSubject): boolean {
+export function matchedBefore(validator: Validator, subject: UpdateSubject): boolean {
   const mismatch = oldMismatchOf(validator, subject);
   return !mismatch || mismatch.by === 'error';
 }

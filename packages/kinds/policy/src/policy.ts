@@ -6,6 +6,8 @@ import {
   compileStepMatch,
   guidanceOf,
   isPromise,
+  isUpdate,
+  matchedBefore,
   NO_FINDINGS,
   POD_SUBRESOURCE_UPDATE,
   POD_WRITES,
@@ -61,7 +63,12 @@ function compilePolicy(document: Resource<PolicySpec>, findSidecar: SidecarFinde
   const sections = [...ofPods, ...(isWidened ? others.map((section) => confine(section, given)) : others)];
   const reads = sections.flatMap((section) => section.reads ?? []);
 
-  return {
+  const sectionsFor = (subject: Subject): readonly Section[] => {
+    if (!spec.requiredSidecars || !isUpdate(subject) || !matchedBefore(validator, subject)) return sections;
+    return sections.filter((section) => !section.isUntouchedBy?.(subject));
+  };
+
+  const validator: Validator = {
     ...document,
     ...compileStepMatch(source, spec.match, rules),
     actions: [spec.action],
@@ -70,12 +77,13 @@ function compilePolicy(document: Resource<PolicySpec>, findSidecar: SidecarFinde
     checks: sections.flatMap(({ checks }) => checks),
     reads,
     suitsAnyVersion: (request) => readAlikeInEveryVersion(reads, request),
-    validate: (subject, context) => judgeSections(sections, subject, context),
+    validate: (subject, context) => judgeSections(sectionsFor(subject), subject, context),
     withoutOld: (findings, subject, context) =>
       andThen(judgeSections(sectionsOf(findings as SectionFinding[], sections), subject.before, context), (old) =>
         withoutForgiven(findings as SectionFinding[], old, subject),
       ),
   };
+  return validator;
 }
 
 /** Only the sections that found something need to judge the old object. */

@@ -1,9 +1,11 @@
+import { isEqual } from '@kube-usher/admission-types';
 import type { SourceDocument } from '@kube-usher/documents';
 import {
   allOf,
   andThen,
   isTemplate,
   NO_FINDINGS,
+  STATUS_ANNOTATION,
   type SidecarDifference,
   type SidecarFinder,
 } from '@kube-usher/engine';
@@ -29,5 +31,8 @@ export function compileRequiredSidecars(
       );
     },
     isOld: (finding) => (finding as SidecarDifference).isOld,
+    isUntouchedBy: ({ pod, before }) =>
+      pod?.metadata?.annotations?.[STATUS_ANNOTATION] === before.pod?.metadata?.annotations?.[STATUS_ANNOTATION] &&
+      isEqual(pod?.spec, before.pod?.spec),
   };
 }

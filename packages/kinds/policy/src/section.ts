@@ -18,6 +18,8 @@ export interface Section {
   isUnchanged?(finding: Finding, old: Finding, update: Update): boolean;
   /** In place of `isUnchanged`, for a section that knows what an UPDATE brings without judging the old object. */
   isOld?(finding: Finding): boolean;
+  /** Whether all that it could find in this UPDATE is old, so that it need not look. */
+  isUntouchedBy?(subject: UpdateSubject): boolean;
 }
 
 /** An UPDATE, with what all its findings need to know of it. */

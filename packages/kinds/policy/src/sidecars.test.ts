@@ -210,8 +210,8 @@ describe('requiredSidecars', () => {
           throw new Error('a registry was asked');
         },
       });
-      const relabelled = mutated(folder, (_, { metadata }) => (metadata!.labels!.tier = 'a'));
-      expect(update(mutated(folder), relabelled).verdict).toBe('allowed');
+      const upgraded = mutated(folder, (_, { spec }) => (spec!.containers![0]!.image = 'reg.test/app:2'));
+      expect(update(mutated(folder), upgraded).verdict).toBe('allowed');
       expect(found(validatorOf(folder).update(mutated(folder), mutated(folder, other)))).toEqual([
         'requiredSidecars:proxy',
       ]);
@@ -369,6 +369,12 @@ spec: { hostPID: false, shareProcessNamespace: false, tolerations: [{ key: mesh,
     expect(update(broken(), broken(set({ image: 'reg.test/proxy:2' }))).message).toContain('may not change');
   });
 
+  test('a label that brings a Pod under the policy has it judged whole', () => {
+    const match = { objectSelector: { matchLabels: { mesh: 'on' } } };
+    const { update } = validatorOf([meshSidecar(), policy({ match, requiredSidecars: ['mesh'] })]);
+    expect(found(update(pod(), pod({}, { labels: { mesh: 'on' } })))).toEqual(['requiredSidecars']);
+  });
+
   test('after the Sidecar has changed, its container can be resized, or get the new image if nothing else differs', () => {
     const after = (from: string, to: string, change: Change) => {
       const next = meshSidecar({ template: meshSidecar().spec.template.replaceAll(from, to) });
@@ -419,14 +425,17 @@ describe('an exception for a sidecar', () => {
     ['gets its canary', { canary: { namespaces: ['shop'] } }],
     ['lacks the label sidecar-injection=enabled', {}, { namespace: { metadata: { name: 'shop' } } }],
     ['lacks allowHostNetwork', {}, {}, (_, { spec }) => (spec!.hostNetwork = true)],
-  ])('does not hold for a copy that the platform would not inject: %s', (why, fields, options = {}, change = undefined) => {
-    const { violations } = validatorOf([meshSidecar(fields), ...guards], options).create(
-      mutated([meshSidecar()], change),
-    );
-    expect(violations.find(({ container }) => container === 'net')?.message).toMatch(
-      new RegExp(`Exception/e does not hold, as the sidecar is not injected here: .*${why}`),
-    );
-  });
+  ])(
+    'does not hold for a copy that the platform would not inject: %s',
+    (why, fields, options = {}, change = undefined) => {
+      const { violations } = validatorOf([meshSidecar(fields), ...guards], options).create(
+        mutated([meshSidecar()], change),
+      );
+      expect(violations.find(({ container }) => container === 'net')?.message).toMatch(
+        new RegExp(`Exception/e does not hold, as the sidecar is not injected here: .*${why}`),
+      );
+    },
+  );
 
   describe("does not lend the sidecar's rights to another container", () => {
     const template = `

@@ -36,10 +36,8 @@ export function pointerTo(path: readonly PathStep[], value?: unknown): string {
 export const MAX_STEPS = 16;
 
 export function stepsOf(pointer: string): string[] {
-  return pointer
-    .split('/', MAX_STEPS + 2)
-    .slice(1)
-    .map(unescapePathComponent);
+  const steps = pointer.split('/', MAX_STEPS + 2).slice(1);
+  return pointer.includes('~') ? steps.map(unescapePathComponent) : steps;
 }
 
 /** Whether the pointer, with or without a mark, names a whole container. */

@@ -6,7 +6,6 @@ import {
   type MutatingEngine,
   type SidecarComparison,
   type StepContext,
-  type Subject,
 } from '@kube-usher/engine';
 import { entriesOf, textOf } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
@@ -35,7 +34,7 @@ export function createComparers(
   configured: SidecarSet,
   defaulter: MutatingEngine,
 ): (sidecar: Sidecar) => CompareWithSidecar {
-  const scopeOf = oncePerSubject((subject: Subject, context: StepContext): Scope => {
+  const scopeOf = oncePerSubject((subject, context: StepContext): Scope => {
     const { request, namespace, pod: given = {} } = subject;
     const name = request.namespace ?? 'default';
     const pod = { ...given, apiVersion: 'v1', kind: 'Pod', metadata: { ...given.metadata, namespace: name } };

@@ -1,5 +1,5 @@
 // Compares one container or volume with what it should be, field by field.
-import { getField, isEqual, type JsonObject } from '@kube-usher/admission-types';
+import { getField, isEqual } from '@kube-usher/admission-types';
 import { formatPath, type Path } from '@kube-usher/documents';
 import { entriesOf, memberType, textOf, withTypeDefaults, type EnvVar } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
@@ -14,6 +14,8 @@ export interface Difference {
   /** It may be the same, and that could not be found out. */
   readonly isError?: boolean;
 }
+
+const MAX_FIELDS = 50;
 
 export interface Expectation {
   readonly type: 'Container' | 'Volume';
@@ -31,26 +33,20 @@ export interface Expectation {
  */
 export function differencesFrom(actual: object, expectation: Expectation, mutated?: object): Difference[] {
   const { type, given, stored } = expectation;
-  const fields = [...Object.keys(given), ...Object.keys(actual).filter((field) => !Object.hasOwn(given, field))];
-  const doubtful = fields.filter((field) => !isEqual(getField(actual, field), getField(stored, field)));
-  if (doubtful.length === 0) return [];
-  const own = withTypeDefaults(actual as JsonObject, type);
   const differences: Difference[] = [];
-  for (const field of doubtful) {
-    const difference = fieldDifference(
-      field,
-      getField(own, field),
-      expectation,
-      mutated ? [stored, mutated] : [stored],
-    );
-    if (difference) differences.push(difference);
+  const compare = (field: string): void => {
+    const value = getField(actual, field);
     // No container has this many fields, and one difference is enough to fail.
-    if (differences.length > MAX_FIELDS) break;
-  }
+    if (differences.length > MAX_FIELDS || isEqual(value, getField(stored, field))) return;
+    if (mutated && isEqual(value, getField(mutated, field))) return;
+    const own = withTypeDefaults(value, memberType(type, field) as string);
+    const difference = fieldDifference(field, own, expectation, mutated ? [stored, mutated] : [stored]);
+    if (difference) differences.push(difference);
+  };
+  for (const field in given) compare(field);
+  for (const field in actual) if (!Object.hasOwn(given, field)) compare(field);
   return differences;
 }
-
-const MAX_FIELDS = 50;
 
 function fieldDifference(
   field: string,

@@ -1,5 +1,12 @@
 // Finds a sidecar's containers and volumes in a Pod, and works out how the API server would have stored them.
-import { getField, isEqual, TextMap, type KubernetesObject } from '@kube-usher/admission-types';
+import {
+  getField,
+  isEqual,
+  setField,
+  TextMap,
+  type JsonObject,
+  type KubernetesObject,
+} from '@kube-usher/admission-types';
 import {
   compareQuantities,
   containerDefaultsOf,
@@ -109,21 +116,36 @@ function expectContainer(
   overridable: readonly string[],
   around: Surroundings,
 ): Omit<Found, 'index'> {
-  const overrides: Partial<Container> = Object.fromEntries(
-    overridable.map((field) => [field, getField(actual, field)]),
-  );
+  const overrides: JsonObject = {};
+  for (const field of overridable) overrides[field] = getField(actual, field);
   // The AlwaysPullImages plugin replaces any policy.
   if (actual.imagePullPolicy === 'Always') overrides.imagePullPolicy = 'Always';
-  const given = merge(overrides, rendered) as Container;
-  const stored = withLimitRanges(withContainerDefaults(given, around.pod), actual, around.limitRanges);
-  const keepsMounts = entriesOf(given.volumeMounts).some(isTokenMount);
-  return { type: 'Container', given, stored, overridable, actual: keepsMounts ? actual : withoutToken(actual, around) };
+  const given = merge<object>(overrides, rendered) as Container;
+  const own = entriesOf(given.volumeMounts).some(isTokenMount) ? actual : withoutToken(actual, around);
+  const stored = withLimitRanges(asStored(given, own, around.pod), actual, around.limitRanges);
+  return { type: 'Container', given, stored, overridable, actual: own };
+}
+
+/** The container with the API server's defaults. A field that `actual` has just so has them already, which saves time. */
+export function asStored(container: Container, actual: Container, pod: Pod): Container {
+  const [same, unlike]: [JsonObject, JsonObject] = [{}, { image: container.image }];
+  for (const field in container) {
+    const value = getField(container, field);
+    if (value != null) setField(isEqual(getField(actual, field), value) ? same : unlike, field, value);
+  }
+  return { ...withContainerDefaults(unlike as object as Container, pod), ...same };
 }
 
 function expectVolume(actual: Volume, rendered: Volume): Omit<Found, 'index'> {
   const isAlwaysPulled = rendered.image && actual.image?.pullPolicy === 'Always';
   const given = isAlwaysPulled ? { ...rendered, image: { ...rendered.image, pullPolicy: 'Always' } } : rendered;
-  return { type: 'Volume', given, stored: withTypeDefaults(given, 'Volume'), overridable: [], actual };
+  return {
+    type: 'Volume',
+    given,
+    stored: isEqual(actual, given) ? given : withTypeDefaults(given, 'Volume'),
+    overridable: [],
+    actual,
+  };
 }
 
 /** The plugin takes a namespace's LimitRanges in no fixed order, so the container may have the default of any. */

@@ -18,7 +18,6 @@ import {
   parseImageReference,
   requestFor,
   textOf,
-  withContainerDefaults,
   withTypeDefaults,
   type Container,
   type Pod,
@@ -26,7 +25,7 @@ import {
 } from '@kube-usher/kubernetes';
 import { LISTS } from '../names.ts';
 import { differencesFrom, type Difference } from './likeness.ts';
-import type { Found, Part } from './parts.ts';
+import { asStored, type Found, type Part } from './parts.ts';
 
 export interface ReplayScope {
   readonly subject: Subject;
@@ -124,8 +123,9 @@ function compareAgain(
   if (!entry) return part.differences;
   let expected: Container | Volume =
     found.type === 'Container'
-      ? withContainerDefaults(entry as Container, scope.pod)
+      ? asStored(entry as Container, found.actual as Container, scope.pod)
       : withTypeDefaults(entry, 'Volume');
+  if (queries.size === 0) return differencesFrom(found.actual, found, expected);
 
   const [wanted = '', image = ''] = [imageOf(expected), imageOf(found.actual)];
   const [standIn = '', digest] = [parseImageReference(wanted)?.digest, parseImageReference(image)?.digest];

@@ -128,7 +128,7 @@ describe('the time', () => {
     };
     expect([verdictOn(podOf(130_000), 1, 0), verdictOn(podOf(131_073), 1, 0)]).toEqual(['allowed', 'denied']);
     expect([verdictOn(SMALL, 1, 499_000), verdictOn(SMALL, 1, 500_001)]).toEqual(['allowed', 'denied']);
-    expect([verdictOn(podOf(8000), 1000, 200), verdictOn(podOf(100_000), 200, 0)]).toEqual(['allowed', 'denied']);
+    expect([verdictOn(podOf(4000), 1000, 200), verdictOn(podOf(100_000), 200, 0)]).toEqual(['allowed', 'denied']);
   });
 });
 

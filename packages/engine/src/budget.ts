@@ -24,7 +24,7 @@ const ORDINARY_WORK = 500_000;
 
 /** Work is counted in CEL's units of cost. CEL checks after this many, and a step counts one for this many bytes. */
 const WORK_PER_INTERRUPT = 5000;
-const BYTES_PER_WORK = 32;
+const BYTES_PER_WORK = 16;
 
 /** The review has used up its time, or would. The engine catches it, and a kind must let it pass. */
 export class OverBudgetError extends Error {

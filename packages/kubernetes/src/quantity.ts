@@ -12,6 +12,16 @@ const DECIMAL_EXPONENTS: Readonly<Record<string, number>> = {
   E: 18,
 };
 
+/** Nearly every quantity has one of these forms, which need no powers or rounding. */
+const USUAL = /^(\d{1,9})(m|[KMG]i|)$/;
+const BILLIONTHS: Readonly<Record<string, bigint>> = {
+  m: 10n ** 6n,
+  '': 10n ** 9n,
+  Ki: (10n ** 9n) << 10n,
+  Mi: (10n ** 9n) << 20n,
+  Gi: (10n ** 9n) << 30n,
+};
+
 /** Far past any real quantity, and small enough that the arithmetic is instant. */
 const MAX_LENGTH = 256;
 const MAX_EXPONENT = 1024;
@@ -26,6 +36,8 @@ const MAX_BINARY = (2n ** 63n - 1n) * 10n ** 9n;
 export function parseQuantity(quantity: unknown): bigint | undefined {
   const isNumber = typeof quantity === 'number' || typeof quantity === 'bigint';
   const text = isNumber ? String(quantity) : quantity;
+  const usual = typeof text === 'string' ? USUAL.exec(text) : null;
+  if (usual) return BigInt(Number(usual[1])) * (BILLIONTHS[usual[2] ?? ''] ?? 0n);
   const parts = typeof text === 'string' && text.length <= MAX_LENGTH ? QUANTITY.exec(text) : null;
   if (!parts) return undefined;
   const [, sign, whole = '', fraction = '', binary, decimal, exponent = '0'] = parts;
@@ -42,9 +54,7 @@ export function parseQuantity(quantity: unknown): bigint | undefined {
 
 /** The same as asking `parseQuantity`, and quicker for the usual forms. */
 export function isQuantity(quantity: unknown): boolean {
-  return (
-    (typeof quantity === 'string' && /^\d{1,9}(?:m|[KMG]i)?$/.test(quantity)) || parseQuantity(quantity) !== undefined
-  );
+  return (typeof quantity === 'string' && USUAL.test(quantity)) || parseQuantity(quantity) !== undefined;
 }
 
 /** Negative, zero or positive as `a` is below, equal to or above `b`. NaN when either is no quantity. */

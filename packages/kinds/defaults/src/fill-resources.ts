@@ -1,4 +1,4 @@
-import { getField } from '@kube-usher/admission-types';
+import { getField, isObject } from '@kube-usher/admission-types';
 import {
   isGuaranteed,
   isPlaceholder,
@@ -9,11 +9,10 @@ import {
 } from '@kube-usher/kubernetes';
 import type { Defaults } from './document.ts';
 import { checkBudgetAt, isFor, type Slot } from './fill-containers.ts';
-import { fill } from './fill-object.ts';
 import { breaksPodBounds, fitAmounts, type Share } from './fit-amounts.ts';
 import { awaitingLimitRanger, boundsOf, type Bounds } from './limit-ranges.ts';
 import { amountOf, isExact, isHugePages, SIDES, type Amount, type Amounts, type Side } from './resource-defaults.ts';
-import { noteHeldBack, type Trace } from './trace.ts';
+import { noteField, noteHeldBack, type Trace } from './trace.ts';
 
 /** One side's default, from the first document that has one. */
 interface Offer {
@@ -141,8 +140,16 @@ function apply({ slot, offers, amounts }: Plan, resource: string, trace: Trace):
   checkBudgetAt(slot.index);
   for (const side of SIDES) {
     const offer = offers[side];
-    if (!offer) continue;
-    const fields = { resources: { [side]: { [resource]: amounts[side]?.text } } };
-    slot.container = fill(slot.container, slot.path, fields, offer.document, trace);
+    const text = amounts[side]?.text;
+    const resources: unknown = slot.container.resources ?? {};
+    const own = getField(resources, side) ?? {};
+    // What is there and is no quantity, or no map, stays for the API server to refuse.
+    if (!offer || text === undefined || !isObject(resources) || !isObject(own) || getField(own, resource) != null)
+      continue;
+    const filled = { ...own };
+    filled[resource] = text;
+    const both = side === 'requests' ? { ...resources, requests: filled } : { ...resources, limits: filled };
+    slot.container = { ...slot.container, resources: both as Container['resources'] };
+    noteField(trace, offer.document, ...slot.path, 'resources', side, resource);
   }
 }

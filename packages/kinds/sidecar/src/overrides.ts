@@ -8,6 +8,7 @@ import {
   FieldTypeError,
   isPlaceholder,
   isTokenMount,
+  sizeOf,
   type Container,
   type Pod,
 } from '@kube-usher/kubernetes';
@@ -26,6 +27,8 @@ const FILLED_IN: JsonObject = {
 };
 
 const WORK_PER_PLACEHOLDER = 20;
+/** An override is checked, merged, compared and hashed. */
+const WORK_PER_BYTE = 3;
 
 /** A forged status can list any number of fields. */
 const MAX_LISTED = 30;
@@ -67,6 +70,7 @@ export function applyOverride(container: Container, { name, fields }: Override, 
       `container ${name} (image: auto) overrides sidecar ${version.name}, and ${cause}`,
     );
   };
+  checkBudget(sizeOf(fields) * WORK_PER_BYTE);
   const forbidden = Object.keys(fields).filter(
     (field) => !version.overridable.includes(field) && !isEqual(fields[field], getField(container, field)),
   );

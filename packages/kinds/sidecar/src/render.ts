@@ -11,7 +11,7 @@ import { applyOverride } from './overrides.ts';
 import type { InjectionReport } from './report.ts';
 import { withoutPodLevel, yieldTo } from './resources.ts';
 import type { Version } from './sidecar.ts';
-import { checkPodSize, SMALL_BYTES } from './size-limits.ts';
+import { checkPodSize, checkRoomInStatus, SMALL_BYTES } from './size-limits.ts';
 import type { Override } from './status.ts';
 import type { View } from './view.ts';
 
@@ -91,7 +91,9 @@ export function renderSidecar(
     const entries: readonly Partial<Container>[] = Array.isArray(part) ? part.map(fit) : [fit(part)];
     const forAll = entries.filter(({ name }) => name === undefined);
     const named = groupByName(entries);
-    for (const app of entriesOf(view.pod.spec?.[list])) {
+    const apps = entriesOf(view.pod.spec?.[list]);
+    if (forAll.length > 0) checkRoomInStatus(apps, version);
+    for (const app of apps) {
       const { name, resources } = app;
       if (appContainers.length % 64 === 63) checkBudget(64 * WORK_PER_CONTAINER);
       const [first, ...rest] = named.size === 0 ? forAll : [...(named.get(nameOf(app)) ?? []), ...forAll];

@@ -1,5 +1,12 @@
 // An injection whose result the API server could not store is denied before the work of making it is done.
-import { MAX_ANNOTATIONS_BYTES, MAX_OBJECT_BYTES, sizeOf, type Pod } from '@kube-usher/kubernetes';
+import {
+  MAX_ANNOTATIONS_BYTES,
+  MAX_OBJECT_BYTES,
+  nameOf,
+  sizeOf,
+  type Container,
+  type Pod,
+} from '@kube-usher/kubernetes';
 import { InjectionDenied } from './injection-denied.ts';
 import type { Version } from './sidecar.ts';
 
@@ -32,6 +39,15 @@ export function annotationBytesLeft({ metadata }: Pod): number {
 export function checkAnnotationsSize(pod: Pod): void {
   if (annotationBytesLeft(pod) >= 0) return;
   throw new InjectionDenied('too-large', `the Pod's annotations pass ${ANNOTATIONS_LIMIT}; shorten them`);
+}
+
+/** The status names a container for each thing that is added to it. Throws `InjectionDenied` if once each is too much. */
+export function checkRoomInStatus(containers: readonly Container[], version: Version): void {
+  const length = containers.reduce(
+    (sum, container) => sum + '"/spec/containers//",'.length + nameOf(container).length,
+    0,
+  );
+  if (length > MAX_ANNOTATIONS_BYTES) throw statusTooLarge(version);
 }
 
 export function statusTooLarge({ name }: Version): InjectionDenied {

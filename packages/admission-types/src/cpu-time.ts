@@ -10,8 +10,9 @@ let sampledAt = -Infinity;
 
 /** The milliseconds of CPU that this thread has used. It stands still while the process is throttled or descheduled. */
 export function threadCpuTime(): number {
-  const now = performance.now();
-  if (now - sampledAt >= SAMPLE_MS) {
+  const now = Date.now();
+  // This is the cheapest clock, and it can be set back.
+  if (Math.abs(now - sampledAt) >= SAMPLE_MS) {
     const { user, system } = usage();
     sample = (user + system) / 1000;
     sampledAt = now;

@@ -1,5 +1,5 @@
 // A review stays synchronous unless a step must wait, since a promise for each step would cost more than most steps do.
-import { keepBudget, OverBudgetError } from './budget.ts';
+import { keepBudget } from './budget.ts';
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -8,24 +8,6 @@ export function andThen<T, Result>(value: Awaitable<T>, next: (value: T) => Awai
   if (!isPromise(value)) return next(value);
   const resume = keepBudget();
   return value.then((ready) => resume(() => next(ready)));
-}
-
-/** The result of `work`, or that of `otherwise` if the review's time runs out on the way. */
-export function unlessOverBudget<T>(
-  work: () => Awaitable<T>,
-  otherwise: (error: OverBudgetError) => Awaitable<T>,
-): Awaitable<T> {
-  try {
-    const result = work();
-    return isPromise(result) ? result.catch((error: unknown) => otherwise(overBudgetOrThrow(error))) : result;
-  } catch (error) {
-    return otherwise(overBudgetOrThrow(error));
-  }
-}
-
-function overBudgetOrThrow(error: unknown): OverBudgetError {
-  if (error instanceof OverBudgetError) return error;
-  throw error;
 }
 
 /** `Promise.all`, but it gives the list at once when no entry is a promise. */

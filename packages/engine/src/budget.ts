@@ -36,6 +36,8 @@ let running: Budget | undefined;
 
 class Budget {
   isAdvisory = false;
+  /** Whether the review will go on after a wait, so that its time must be kept. */
+  isKept = false;
   work = 0;
   steps = 0;
   #enforcingMs: number;
@@ -91,7 +93,7 @@ function runIn<T>(budget: Budget, isAdvisory: boolean, work: () => T): T {
   try {
     return work();
   } finally {
-    budget.charge();
+    if (outer === budget || budget.isKept) budget.charge();
     budget.isAdvisory = wasAdvisory;
     running = outer;
   }
@@ -125,6 +127,7 @@ export function keepBudget(): Resume {
   const budget = running;
   if (!budget) return (work) => work();
   const { isAdvisory } = budget;
+  budget.isKept = true;
   return (work) => runIn(budget, isAdvisory, work);
 }
 
@@ -138,8 +141,8 @@ export function checkBudget(work = 0): void {
 /** As `checkBudget`, before a step that may read the whole request. */
 export function beginStep(): void {
   if (!running) return;
-  running.steps++;
-  running.check();
+  // The clock has only just been read when a review's first step begins.
+  if (++running.steps > 1) running.check();
 }
 
 setInterrupt(() => checkBudget(WORK_PER_INTERRUPT));

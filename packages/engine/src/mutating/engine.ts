@@ -2,8 +2,8 @@ import { abridge, allow, deny, type AdmissionRequest, type Denied } from '@kube-
 import { isMirrorPod, isPodRequest } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
 import type { Rule } from '@kube-usher/rule-matching';
-import { andThen, unlessOverBudget, type Awaitable } from '../awaitable.ts';
-import { checkBudget, isInsideReview, withBudget } from '../budget.ts';
+import { andThen, isPromise, type Awaitable } from '../awaitable.ts';
+import { checkBudget, isInsideReview, OverBudgetError, withBudget } from '../budget.ts';
 import type { Engine, Mutation } from '../engine.ts';
 import type { Exception } from '../exceptions/exception.ts';
 import { explainMatch } from '../matching.ts';
@@ -83,12 +83,19 @@ export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
       const work = (): Awaitable<Mutation> =>
         andThen(mutate(request, context), (result) => outcomeOf(request, result, report));
       if (isInsideReview()) return work();
-      return unlessOverBudget(
-        () => withBudget(request, parts, outer, work),
-        ({ message }) => outcomeOf(request, deny(message, { reason: 'over-budget' }), report),
-      );
+      try {
+        const outcome = withBudget(request, parts, outer, work);
+        return isPromise(outcome) ? outcome.catch((error: unknown) => denyOverBudget(request, error, report)) : outcome;
+      } catch (error) {
+        return denyOverBudget(request, error, report);
+      }
     },
   };
+}
+
+function denyOverBudget(request: AdmissionRequest, error: unknown, report: Report): Mutation {
+  if (!(error instanceof OverBudgetError)) throw error;
+  return outcomeOf(request, deny(error.message, { reason: 'over-budget' }), report);
 }
 
 /** The kubelet deletes a mirror Pod whose spec differs from its file. */

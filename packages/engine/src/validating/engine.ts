@@ -1,8 +1,8 @@
 import type { AdmissionRequest } from '@kube-usher/admission-types';
 import { isPodRequest } from '@kube-usher/kubernetes';
 import type { Rule } from '@kube-usher/rule-matching';
-import { allOf, andThen, unlessOverBudget, type Awaitable } from '../awaitable.ts';
-import { asAdvisory, isInsideReview, withBudget } from '../budget.ts';
+import { allOf, andThen, isPromise, type Awaitable } from '../awaitable.ts';
+import { asAdvisory, isInsideReview, OverBudgetError, withBudget } from '../budget.ts';
 import type { Engine, EngineContext } from '../engine.ts';
 import { groupExceptions, type Exception } from '../exceptions/exception.ts';
 import { excuseFindings, excuseUnjudged, type ExcuseScope } from '../exceptions/excuse.ts';
@@ -42,11 +42,16 @@ export interface ValidatingParts extends EngineSettings {
   readonly preview?: PodPreview | undefined;
 }
 
+/** One review, as all its validators share it. */
 interface Call {
+  readonly subject: Subject;
+  readonly context: StepContext;
   /** It came through the webhook entry that fails open. */
   readonly isAdvisory: boolean;
-  /** It is part of another review, as for a workload's Pod. That one answers for running out of time. */
+  /** It is part of another review. */
   readonly isNested: boolean;
+  /** The time by which its exceptions expire, once one is needed. */
+  time: number | undefined;
 }
 
 const NOTHING: readonly JudgedFinding[] = [];
@@ -54,52 +59,61 @@ const NOTHING: readonly JudgedFinding[] = [];
 export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine {
   const { validators, exceptions = [], preview, lookups, now } = parts;
   // Those that deny go first, so that the others can have the time and the findings that they leave.
-  const candidatesFor = indexSteps([...validators.filter(denies), ...validators.filter((one) => !denies(one))]);
+  const inTurn = [...validators.filter(denies), ...validators.filter((one) => !denies(one))];
+  const candidatesFor = indexSteps(inTurn);
+  const isReordered = inTurn.some((validator, position) => validator !== validators[position]);
   const positions = new Map(validators.map((validator, position) => [validator, position]));
   const byPosition = (a: JudgedFinding, b: JudgedFinding): number =>
     (positions.get(a.validator) ?? 0) - (positions.get(b.validator) ?? 0);
   const exceptionsOf = groupExceptions(exceptions);
 
-  function validate(
-    request: AdmissionRequest,
-    context: StepContext,
-    { isAdvisory, isNested }: Call,
-  ): Awaitable<Validation> {
-    const subject = subjectOf(request, context.namespace);
-    let time: number | undefined;
-    const scopeOf = (validator: Validator): ExcuseScope => ({
-      subject,
-      context,
-      exceptions: exceptionsOf(validator),
-      now: (time ??= now()),
-    });
-    const run = (validator: Validator): Awaitable<readonly JudgedFinding[]> => {
-      const findings = judge(validator, subject, context, isAdvisory);
-      if (findings === NO_FINDINGS) return NOTHING;
-      return andThen(findings, (found) => excuseFindings(validator, found, scopeOf(validator)));
-    };
-    const runInTime = (validator: Validator): Awaitable<readonly JudgedFinding[]> =>
-      unlessOverBudget(
-        () => run(validator),
-        ({ message }) => [excuseUnjudged(validator, { check: 'limit', message, isError: true }, scopeOf(validator))],
-      );
+  function scopeOf(validator: Validator, call: Call): ExcuseScope {
+    const { subject, context } = call;
+    return { subject, context, exceptions: exceptionsOf(validator), now: (call.time ??= now()) };
+  }
 
+  function run(validator: Validator, call: Call): Awaitable<readonly JudgedFinding[]> {
+    const findings = judge(validator, call.subject, call.context, call.isAdvisory);
+    if (findings === NO_FINDINGS) return NOTHING;
+    return andThen(findings, (found) => excuseFindings(validator, found, scopeOf(validator, call)));
+  }
+
+  function runInTime(validator: Validator, call: Call): Awaitable<readonly JudgedFinding[]> {
+    try {
+      const judged = run(validator, call);
+      return judged !== NOTHING && isPromise(judged)
+        ? judged.catch((error: unknown) => unjudged(validator, call, error))
+        : judged;
+    } catch (error) {
+      return unjudged(validator, call, error);
+    }
+  }
+
+  /** The error of a validator that ran out of time. Inside another review, as for a workload's Pod, that one answers. */
+  function unjudged(validator: Validator, call: Call, error: unknown): JudgedFinding[] {
+    if (!(error instanceof OverBudgetError) || call.isNested) throw error;
+    const finding = { check: 'limit', message: error.message, isError: true };
+    return [excuseUnjudged(validator, finding, scopeOf(validator, call))];
+  }
+
+  function validate(call: Call): Awaitable<Validation> {
+    const { subject, context } = call;
     const results: Awaitable<readonly JudgedFinding[]>[] = [];
-    for (const validator of candidatesFor(request, context)) {
-      const judged = isNested
-        ? run(validator)
-        : denies(validator)
-          ? runInTime(validator)
-          : asAdvisory(() => runInTime(validator));
+    for (const validator of candidatesFor(subject.request, context)) {
+      const judged = denies(validator) ? runInTime(validator, call) : asAdvisory(() => runInTime(validator, call));
       if (judged !== NOTHING) results.push(judged);
     }
     if (results.length === 0 && context.report.isEmpty) return COMPLIANT;
-    return andThen(allOf(results), (judged) => conclude(judged.flat().sort(byPosition), context.report, time ?? now()));
+    return andThen(allOf(results), (judged) => {
+      const all = ([] as JudgedFinding[]).concat(...judged);
+      return conclude(isReordered ? all.sort(byPosition) : all, context.report, call.time ?? now());
+    });
   }
 
   function review(request: AdmissionRequest, outer: EngineContext, isNested: boolean): Awaitable<Validation> {
     const context = new StepContext(outer, lookups);
-    const validation = validate(request, context, { isAdvisory: outer.isAdvisory === true, isNested });
+    const subject = subjectOf(request, context.namespace);
+    const validation = validate({ subject, context, isAdvisory: outer.isAdvisory === true, isNested, time: undefined });
     if (!preview || isPodRequest(request)) return validation;
     return andThen(validation, (own) => {
       if (own.verdict === 'denied') return own;

@@ -7,12 +7,15 @@ import type { Defaults } from './document.ts';
 import type { Slot } from './fill-containers.ts';
 import { SIDES } from './resource-defaults.ts';
 
-/** Measuring a whole Pod would slow every review, so one with no more containers than this is filled unmeasured. */
-const FEW_CONTAINERS = 16;
+/** Measuring a whole Pod would slow every review, so less than this is added to one unmeasured. */
+const SMALL_BYTES = 64 * 1024;
+
+const sizes = new WeakMap<Defaults, number>();
 
 /** The denial of a Pod that the documents would take past what the API server can store. It names the first that does. */
 export function noticeOfOversize(pod: Pod, slots: readonly Slot[], documents: readonly Defaults[]): Notice | undefined {
-  if (slots.length <= FEW_CONTAINERS) return undefined;
+  if (slots.length * documents.reduce((sum, one) => sum + sizeForEveryContainer(one), 0) < SMALL_BYTES)
+    return undefined;
   const room = MAX_OBJECT_BYTES - sizeOf(pod);
   let all: object = {};
   for (const document of documents) {
@@ -25,6 +28,12 @@ export function noticeOfOversize(pod: Pod, slots: readonly Slot[], documents: re
     return { document: document.id, event: 'too-large', message, denies: true };
   }
   return undefined;
+}
+
+function sizeForEveryContainer(document: Defaults): number {
+  let size = sizes.get(document);
+  if (size === undefined) sizes.set(document, (size = sizeOf(partsForEveryContainer(document))));
+  return size;
 }
 
 function partsForEveryContainer({ pod, dropCapabilities: drop }: Defaults): object[] {

@@ -142,7 +142,7 @@ export function checkBudget(work = 0): void {
 export function beginStep(): void {
   if (!running) return;
   // The clock has only just been read when a review's first step begins.
-  if (++running.steps > 1) running.check();
+  if (++running.steps > 1 || running.isAdvisory) running.check();
 }
 
 setInterrupt(() => checkBudget(WORK_PER_INTERRUPT));

@@ -15,7 +15,7 @@ import type { Validator } from '../step.ts';
 import { COMPLIANT, conclude } from './conclude.ts';
 import { judge } from './judge.ts';
 import type { JudgedFinding, Validation } from './result.ts';
-import { subjectOf } from './subject.ts';
+import { subjectOf, type Subject } from './subject.ts';
 
 export interface ValidatingEngine extends Engine<Validation> {
   readonly advisoryRules: readonly Rule[];

@@ -1,5 +1,8 @@
 import type { AdmissionReview } from '@kube-usher/admission-types';
-import { startWebhookProcess, temporaryFolder } from '@kube-usher/testing';
+import { compile } from '@kube-usher/catalog';
+import { configurationFrom } from '@kube-usher/documents';
+import { withPodDefaults } from '@kube-usher/kubernetes';
+import { contextFor, startWebhookProcess, temporaryFolder } from '@kube-usher/testing';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -61,6 +64,13 @@ function bySize(name: string, app: App, expected: Expectation): Scenario[] {
     scenario(`${name}, 1 MiB Pod`, app, reference, expected, pods(withKibibytes(1024), 4)),
   ];
 }
+
+const { engines } = await compile(configurationFrom(reference() as Record<string, string>), ['sidecar-injector']);
+const injectedReviews = variedReviews(VARIANTS).map((review) => {
+  const outcome = engines['sidecar-injector'].review(review.request, contextFor({ metadata: { name: 'shop' } }));
+  const { object } = outcome as unknown as { object: BenchPod };
+  return { ...review, request: { ...review.request, object: withPodDefaults(object) as BenchPod } };
+});
 
 const FIVE_SIDECARS = {
   'kube-usher.dev/sidecars': 'envoy,fluent-bit,otel-collector,cloud-sql-proxy,vault-agent',
@@ -142,6 +152,13 @@ export const SCENARIOS: readonly Scenario[] = [
     ...scenario('validator, 16 CEL policies', 'validator', () => ({ 'cel.yaml': celPolicies() }), ALLOWED),
     isHeadline: true,
   },
+  scenario(
+    'validator, required sidecar',
+    'validator',
+    plus('Policy', [{ requiredSidecars: ['mesh-proxy'] }]),
+    ALLOWED,
+    () => injectedReviews,
+  ),
   scenario('validator, denials', 'validator', reference, DENIED, pods(violating)),
   {
     ...scenario('validator, UPDATE', 'validator', reference, ALLOWED),

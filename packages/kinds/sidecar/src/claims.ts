@@ -1,6 +1,7 @@
 // Each addition that a status lists is a claim: "a sidecar put this here". Anyone can write a status, so its claims are
 // tested before the injector removes anything, and before a check hides anything from a template.
 import { TextMap } from '@kube-usher/admission-types';
+import { beginStep } from '@kube-usher/engine';
 import { isPlaceholder } from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
 import { isContainerPointer, nameAddition, splitAddition, ZERO } from './additions.ts';
@@ -56,7 +57,9 @@ function keepClaims(subject: SplitPod, test: ClaimTest): { subject: SplitPod; fa
     return passed === status.added.length ? status : { ...status, added };
   });
   const isSame = statuses.every((status, at) => status === subject.statuses[at]);
-  return { subject: isSame ? subject : splitAgain(subject, statuses), failed };
+  if (isSame) return { subject, failed };
+  beginStep();
+  return { subject: splitAgain(subject, statuses), failed };
 }
 
 /** All that the sidecar would add to the author's part of the Pod, as a status lists it. */

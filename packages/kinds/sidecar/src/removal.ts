@@ -1,6 +1,6 @@
 // Decides what the injector may take out of a Pod. A forged status could otherwise strip another webhook's work.
 import { quote, TextMap } from '@kube-usher/admission-types';
-import { listSome } from '@kube-usher/engine';
+import { beginStep, listSome } from '@kube-usher/engine';
 import { containersOf, entriesOf, textOf } from '@kube-usher/kubernetes';
 import { entryPointer, markOf, splitAddition, stepsOf, withMark } from './additions.ts';
 import { additionsOf, setOf, withoutFalseClaims, type ClaimTest, type TestedPod } from './claims.ts';
@@ -24,6 +24,7 @@ export function withRemovableClaims(
   report: InjectionReport,
 ): TestedPod {
   const tested = withoutFalseClaims(claimed, (subject) => removalTestFor(subject, versions, configured));
+  beginStep();
   const pointers = tested.left.flatMap(({ added }) => added).map((claim) => quote(splitAddition(claim).pointer));
   if (pointers.length > 0) {
     report.warn(

@@ -78,7 +78,7 @@ function conclude(sidecar: Sidecar, examination: Examination, scope: Scope): Sid
       whyNotOwn: () => examined.message,
     };
   }
-  const earlyStarts = earlyStartsOf(sidecar, examined, examination, scope.pod);
+  const earlyStarts = earlyStartsOf(sidecar, examined, examination, scope);
   const comparison = { ...examined, sidecar, earlyStarts, examination, scope };
   let whyNotOwn: SidecarComparison['whyNotOwn'] | undefined;
   return {

@@ -1,6 +1,6 @@
 // Words each way in which a Pod does not run a sidecar, and says whether the request brings it about.
 import { quote } from '@kube-usher/admission-types';
-import { INJECT_KEY, INJECTION_LABELS, type SidecarDifference } from '@kube-usher/engine';
+import { beginStep, INJECT_KEY, INJECTION_LABELS, type SidecarDifference } from '@kube-usher/engine';
 import { debugContainersOf, textOf, type Pod } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
 import { InjectionDenied } from '../injection-denied.ts';
@@ -22,6 +22,7 @@ export function differencesOf(
   limit: number,
 ): SidecarDifference[] {
   const old = scope.subject.before?.pod;
+  if (old) beginStep();
   const changes = old && changesOf(old, scope);
   const standing = result instanceof Error ? [failureOf(result, !!changes)] : standingOf(result, changes, limit);
   const all =

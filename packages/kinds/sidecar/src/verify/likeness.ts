@@ -1,6 +1,7 @@
 // Compares one container or volume with what it should be, field by field.
 import { getField, isEqual } from '@kube-usher/admission-types';
 import { formatPath, type Path } from '@kube-usher/documents';
+import { checkBudget } from '@kube-usher/engine';
 import { entriesOf, memberType, textOf, withTypeDefaults, type EnvVar } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
 import { holds } from '../holds.ts';
@@ -16,6 +17,8 @@ export interface Difference {
 }
 
 const MAX_FIELDS = 50;
+/** Looking at the clock costs about as much as comparing a list of this length. */
+const LONG_LIST = 16;
 
 export interface Expectation {
   readonly type: 'Container' | 'Volume';
@@ -40,6 +43,7 @@ export function differencesFrom(actual: object, expectation: Expectation, mutate
     if (differences.length > MAX_FIELDS || isEqual(value, getField(stored, field))) return;
     if (mutated && isEqual(value, getField(mutated, field))) return;
     const own = withTypeDefaults(value, memberType(type, field) as string);
+    if (Array.isArray(own) && own.length > LONG_LIST) checkBudget(own.length);
     const difference = fieldDifference(field, own, expectation, mutated ? [stored, mutated] : [stored]);
     if (difference) differences.push(difference);
   };

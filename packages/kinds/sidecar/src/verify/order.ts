@@ -1,9 +1,9 @@
 // A sidecar that starts after one of the author's init containers need never start.
 import { quote } from '@kube-usher/admission-types';
-import { entriesOf, textOf, type Pod } from '@kube-usher/kubernetes';
+import { entriesOf, textOf } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
 import type { Sidecar } from '../sidecar.ts';
-import type { Examination, ExaminedSidecar } from './examination.ts';
+import type { Examination, ExaminedSidecar, Scope } from './examination.ts';
 import type { Part } from './parts.ts';
 
 /** An init container that starts before it may. */
@@ -20,7 +20,12 @@ export interface EarlyStart {
  * Before each of a sidecar's init containers may come only its earlier ones, those of earlier sidecars that the Pod has
  * as they are rendered, and those that any of these name in `startsAfter`.
  */
-export function earlyStartsOf(sidecar: Sidecar, own: ExaminedSidecar, all: Examination, pod: Pod): EarlyStart[] {
+export function earlyStartsOf(
+  sidecar: Sidecar,
+  own: ExaminedSidecar,
+  all: Examination,
+  { pod, context }: Scope,
+): EarlyStart[] {
   const ordered = own.parts.flatMap(({ list, name, found }) =>
     list === 'initContainers' && found ? { name, index: found.index } : [],
   );
@@ -33,9 +38,9 @@ export function earlyStartsOf(sidecar: Sidecar, own: ExaminedSidecar, all: Exami
   ordered.forEach(({ name, index }, at) => {
     const before = ordered[at - 1]?.name ?? name;
     if (index < reached) early.push({ index, container: name, before, text: 'starts too early' });
-    for (; reached <= index; reached++) {
+    const text = `starts before ${quote(name)}`;
+    for (; reached <= index && early.length < context.maxFindings; reached++) {
       const container = textOf(containers[reached]?.name);
-      const text = `starts before ${quote(name)}`;
       if (!mayPrecede.has(container)) early.push({ index: reached, container, before: name, text });
     }
   });

@@ -131,6 +131,65 @@ test("an app's own section wins over the shared settings, also with false, zero 
   expect(JSON.stringify(objects)).not.toContain('sidecar-injector');
 });
 
+test("the validator gets the defaulter's registry settings, and nothing else of its, and keeps its own", async () => {
+  const volume = (name, secretName) => ({ name, secret: { secretName } });
+  const egress = (port) => ({ ports: [{ port }] });
+  const defaulter = {
+    extraArgs: ['--docker-config', '/login/config.json', '--registry-ca-file=/ca.pem', '--max-review-bytes=1'],
+    extraEnv: [
+      { name: 'HTTPS_PROXY', value: 'http://proxy' },
+      { name: 'OTHER', value: 'a' },
+    ],
+    extraVolumes: [volume('a', 'login'), volume('b', 'ca'), volume('c', 'other')],
+    extraVolumeMounts: [
+      { name: 'a', mountPath: '/login/' },
+      { name: 'b', mountPath: '/ca.pem', subPath: 'ca.crt' },
+      { name: 'c', mountPath: '/log' },
+    ],
+    networkPolicy: { egress: [egress(443), egress(5000)] },
+    pullSecretNamespaces: ['shop'],
+  };
+  async function settingsOf(validator) {
+    const objects = await render({ networkPolicy: { enabled: true }, defaulter, validator });
+    const {
+      containers: [{ args, env, volumeMounts }],
+      volumes,
+    } = podOf(objects, 'validator').spec;
+    const secretOf = (mount) => volumes.find(({ name }) => name === mount.name).secret.secretName;
+    const named = (kind, name) => ofKind(objects, kind).find(({ metadata }) => metadata.name === name);
+    return {
+      args: args.slice(args.indexOf('--log-level=info') + 1),
+      env: env.map(({ name }) => name),
+      mounts: volumeMounts.slice(1).map((mount) => `${secretOf(mount)} at ${mount.mountPath}`),
+      egress: named('NetworkPolicy', 'usher-validator').spec.egress,
+      pullSecrets: named('RoleBinding', 'usher-validator-pull-secrets').metadata.namespace,
+    };
+  }
+  expect(await settingsOf({})).toEqual({
+    args: ['--docker-config=/login/config.json', '--registry-ca-file=/ca.pem'],
+    env: ['HTTPS_PROXY'],
+    mounts: ['login at /login/', 'ca at /ca.pem'],
+    egress: undefined,
+    pullSecrets: 'shop',
+  });
+  const own = {
+    extraArgs: ['--docker-config=/own/config.json'],
+    extraVolumes: [volume('b', 'own')],
+    extraVolumeMounts: [{ name: 'b', mountPath: '/own' }],
+    networkPolicy: { egress: [egress(443)] },
+  };
+  expect(await settingsOf(own)).toMatchObject({
+    args: ['--docker-config=/own/config.json', '--registry-ca-file=/ca.pem'],
+    mounts: ['own at /own', 'ca at /ca.pem'],
+    egress: [egress(443), egress(5000)],
+  });
+});
+
+test("every app takes the release's namespace for the root", async () => {
+  const objects = await render();
+  for (const app of APPS) expect(podOf(objects, app).spec.containers[0].args).toContain('--root-namespace=webhooks');
+});
+
 test('files reach the ConfigMap byte for byte', async () => {
   const files = { ...referenceFiles(), 'odd.hbs': '\uFEFF {{ .Values }} \\{{x}} <no value> é😀\r\n---\n\ttab \n\n' };
   const [{ data }] = ofKind(await render({ config: { files } }), 'ConfigMap');

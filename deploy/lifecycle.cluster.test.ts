@@ -108,7 +108,7 @@ test('the RBAC of the chart allows no more than that', async () => {
   };
   const whoMay = async (...what) =>
     (await Promise.all(APPS.map(async (app) => ((await may(app, ...what)) ? app : [])))).flat();
-  expect(await whoMay('get', 'secrets', 'shop', 'pull')).toEqual(['defaulter']);
+  expect(await whoMay('get', 'secrets', 'shop', 'pull')).toEqual(['defaulter', 'validator']);
   expect(await whoMay('get', 'secrets', NAMESPACE, 'kube-usher-validator-certificate')).toEqual(['validator']);
   const configuration = ['validatingwebhookconfigurations', '', 'kube-usher-validator', 'admissionregistration.k8s.io'];
   expect(await whoMay('patch', ...configuration)).toEqual(['validator']);

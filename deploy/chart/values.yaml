@@ -7,6 +7,7 @@ defaulter:
   # It may have to wait for a registry.
   timeoutSeconds: 10
   # Namespaces whose image pull Secrets it may read, to pin private images. It can then read any Secret there by name.
+  # So can the validator, which verifies pinned digests with all of the defaulter's registry settings.
   pullSecretNamespaces: []
 
 validator:

@@ -215,6 +215,7 @@ spec:
           imagePullPolicy: IfNotPresent
           args:
             - --config=/etc/kube-usher/config
+            - --root-namespace=kube-usher
             - --port=8443
             - --ops-port=8080
             - --webhook-configuration=kube-usher-validator

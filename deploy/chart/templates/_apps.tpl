@@ -8,6 +8,10 @@ The enabled apps, as a JSON list. Each is the shared values with its own section
   {{- $own := get $.Values $key -}}
   {{- if $own.enabled -}}
     {{- $app := mergeOverwrite (deepCopy $shared) (deepCopy $own) -}}
+    {{- if eq $name "validator" -}}
+      {{- $defaulter := mergeOverwrite (deepCopy $shared) (deepCopy $.Values.defaulter) -}}
+      {{- include "kube-usher.shareRegistrySettings" (dict "defaulter" $defaulter "validator" $app) -}}
+    {{- end -}}
     {{- $fullname := printf "%s-%s" (include "kube-usher.release" $) $name -}}
     {{- $_ := set $app "name" $name -}}
     {{- $_ = set $app "fullname" $fullname -}}

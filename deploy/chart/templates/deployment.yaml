@@ -60,6 +60,7 @@ spec:
           imagePullPolicy: {{ .image.pullPolicy }}
           args:
             - --config=/etc/kube-usher/config
+            - --root-namespace={{ .namespace }}
             - --port={{ .ports.webhook }}
             - --ops-port={{ .ports.ops }}
             - --webhook-configuration={{ .configuration }}

@@ -39,7 +39,8 @@ const KUBELET_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet';
 
 const named = (name, fields, metadata) => ({ metadata: { name, ...metadata }, ...fields });
 const custom = (kind, ...rest) => ({ apiVersion: 'example.com/v1', kind, ...named(...rest) });
-const held = { finalizers: ['example.com/a', 'example.com/b'] };
+const labels = { wants: 'defaults' };
+const held = { finalizers: ['example.com/a', 'example.com/b'], labels };
 const roleRef = (name) => ({ apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name });
 const binding = (name, role, users, metadata) =>
   named(name, { roleRef: roleRef(role), subjects: users.map(({ user }) => ({ kind: 'User', name: user })) }, metadata);
@@ -111,7 +112,7 @@ export const OBJECTS = [
     custom('Widget', 'deep', { spec: fieldsNumbered(20_000, 1) }, { ...held, annotations: fieldsNumbered(5000, '') }),
   ],
   [WIDGETS, custom('Widget', 'wide', fieldsNumbered(990, 'x'.repeat(1000)), held)],
-  [WIDGETS, custom('Widget', 'too-wide', fieldsNumbered(20_000, 1), held)],
+  [WIDGETS, custom('Widget', 'too-wide', fieldsNumbered(1000, 1), held)],
   [WIDGETS, custom('Widget', 'live', {}, { finalizers: ['example.com/live'] })],
 ];
 export const isToBeDeleted = ({ metadata }) => metadata.finalizers === held.finalizers;
@@ -215,7 +216,7 @@ export const NEEDED = [
     TENANT,
     'PUT',
     `${SHOP}/configmaps/deleted`,
-    () => named('deleted', { data: { a: 'b' } }),
+    () => named('deleted', { data: { a: 'b' } }, { labels }),
   ],
   [
     'a Namespace is finalized',
@@ -226,14 +227,17 @@ export const NEEDED = [
   ],
   ['a cluster-wide custom resource loses its finalizers', TENANT, 'PATCH', `${POOLS}/deleted`, noFinalizers],
   ['one loses its managedFields too', TENANT, 'PATCH', `${WIDGETS}/deleted`, lessOneFinalizer({ managedFields: [{}] })],
-  ...['deleted', 'long', 'deep', 'wide'].map((name) => [
-    `a ${name} custom resource loses them`,
-    TENANT,
-    'PATCH',
-    `${WIDGETS}/${name}`,
-    noFinalizers,
-  ]),
+  ['a namespaced one loses its finalizers', TENANT, 'PATCH', `${WIDGETS}/deleted`, noFinalizers],
 ];
+
+/** Objects that come as near as any to CEL's cost limit. On a busy machine, a review of one can outlast its timeout. */
+export const LARGE = ['long', 'deep', 'wide'].map((name) => [
+  `a ${name} object loses its finalizers`,
+  TENANT,
+  'PATCH',
+  `${WIDGETS}/${name}`,
+  noFinalizers,
+]);
 
 /** These go to no webhook. */
 export const NEVER_SENT = [

@@ -4,6 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { ROOT } from './helm.fixture.ts';
 import {
   isToBeDeleted,
+  LARGE,
   NEEDED,
   NEVER_SENT,
   NOT_NEEDED,
@@ -20,7 +21,7 @@ const closed = documentOf('Policy', 'closed', {
   match: everything('*'),
   validations: [{ expression: "request.userInfo.username == 'nobody'", message: 'the cluster is closed' }],
 });
-// It has the defaulter called for everything, and changes nothing.
+// It has the defaulter called for everything. Only the objects that are being deleted have this label.
 const idle = documentOf('Defaults', 'idle', {
   match: { ...everything('CREATE', 'UPDATE'), objectSelector: { matchLabels: { wants: 'defaults' } } },
   labels: { a: 'b' },
@@ -96,7 +97,7 @@ test('with the validator down they pass, and nothing does that only looks like o
 
 test('the same holds with the defaulter down too', async () => {
   await replicas.defaulter.stop();
-  await expectAll([...NEEDED, ...NEVER_SENT], 'passes');
+  await expectAll([...NEEDED, ...LARGE, ...NEVER_SENT], 'passes');
   await expectAll(
     NOT_NEEDED.filter(([, , method]) => method !== 'DELETE'),
     'waits for defaulter',

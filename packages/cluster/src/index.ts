@@ -9,3 +9,4 @@ export { keepRegistered, type Registration, type RegistrationOptions, type RuleP
 export { collectionPath, listPages } from './pages.ts';
 export { discover, type ApiResource, type Discovery, type UnreadGroup } from './discovery.ts';
 export type { WebhookConfiguration, WebhookEntry } from './webhook-configuration.ts';
+export { versionPathOf, versionsKeyOf } from './version-entries.ts';

@@ -1,12 +1,11 @@
-import type { PatchOperation } from '@kube-usher/admission-types';
 import type { Rule } from '@kube-usher/rule-matching';
 import { FIELD_MANAGER, type Api } from './api.ts';
 import { CertificateKeeper, secretsOf, type CertificateOptions } from './certificates/keeper.ts';
+import { planEntries, type Needs } from './entry-plan.ts';
 import { reconcile } from './reconcile.ts';
 import { RuleKeeper } from './rule-keeper.ts';
-import { withoutPodCreation } from './rule-sets.ts';
 import type { Cache, WatchOptions } from './watch.ts';
-import { collectionOf, isRecoveryEntry, pathOf, toBase64, type WebhookConfiguration } from './webhook-configuration.ts';
+import { collectionOf, pathOf, toBase64, type WebhookConfiguration } from './webhook-configuration.ts';
 
 export interface RegistrationOptions {
   readonly api: Api;
@@ -26,8 +25,8 @@ export interface RegistrationOptions {
   readonly onProblem: (error: unknown) => void;
 }
 
-/** Given the paths that have an entry, the rules that each needs. */
-export type RulePlan = (paths: ReadonlySet<string>) => ReadonlyMap<string, readonly Rule[]>;
+/** Given the paths that have an entry, what the replica needs of them. */
+export type RulePlan = (paths: ReadonlySet<string>) => Needs;
 
 export interface Registration {
   /** Resolves once these rules, or later ones, are in the cluster. Until the first call, no rule is touched. */
@@ -35,7 +34,7 @@ export interface Registration {
   stop(): void;
 }
 
-/** Keeps `caBundle` and `rules` in a webhook configuration that someone else made, and touches nothing else there. */
+/** Keeps `caBundle`, `rules` and the version entries in a webhook configuration that someone else made, and no more. */
 export function keepRegistered(options: RegistrationOptions): Registration {
   const { api, name, paths, certificate } = options;
   const collection = collectionOf(options.type);
@@ -56,22 +55,10 @@ export function keepRegistered(options: RegistrationOptions): Registration {
     const [attempt] = await Promise.allSettled([certificates?.renew(configuration, entries)]);
     const renewal = attempt.status === 'fulfilled' ? attempt.value : undefined;
     const caBundle = renewal && toBase64(renewal.credentials.bundle);
-    const needed = rules?.plan(new Set(entries.map(pathOf)));
     const now = Date.now();
 
-    const edits: PatchOperation[] = [];
-    const standing = new Map<string, readonly Rule[]>();
-    for (const entry of entries) {
-      const at = `/webhooks/${webhooks.indexOf(entry)}`;
-      const ofPath = needed?.get(pathOf(entry)) ?? [];
-      // A new Pod is never a recovery request, and the API server would spend time on each to find that out.
-      const next = rules?.keeper.plan(entry, isRecoveryEntry(entry) ? withoutPodCreation(ofPath) : ofPath, now);
-      if (next) edits.push({ op: 'add', path: `${at}/rules`, value: next });
-      if (caBundle && caBundle !== entry.clientConfig.caBundle) {
-        edits.push({ op: 'add', path: `${at}/clientConfig/caBundle`, value: caBundle });
-      }
-      if (!isRecoveryEntry(entry)) standing.set(pathOf(entry), next ?? entry.rules ?? []);
-    }
+    const needs = rules && { ...rules.plan(new Set(entries.map(pathOf))), keeper: rules.keeper };
+    const { edits, standing } = planEntries(webhooks, { paths, caBundle, wanted: needs, now });
     if (edits.length > 0) {
       await api.call('PATCH', `${collection}/${name}?fieldManager=${FIELD_MANAGER}`, {
         contentType: 'application/json-patch+json',

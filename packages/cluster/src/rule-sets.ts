@@ -51,6 +51,19 @@ export function withoutPodCreation(rules: readonly Rule[]): Rule[] {
   );
 }
 
+/** The requests that both cover. Undefined if there are none. */
+export function overlapOf(a: Atom, b: Atom): Atom | undefined {
+  const others = partsOf(b);
+  const parts = partsOf(a).map((part, index) => {
+    const other = others[index];
+    if (part === '*') return other;
+    return other === '*' || other === part ? part : undefined;
+  });
+  if (parts.includes(undefined)) return undefined;
+  const [operation, group, version, scope, name = '', subResource] = parts;
+  return { operation, group, version, scope, resource: subResource ? `${name}/${subResource}` : name } as Atom;
+}
+
 export function keyOf({ group, resource, version, scope, operation }: Atom): string {
   return [group, resource, version, scope, operation].join(' ');
 }

@@ -20,6 +20,9 @@ export interface Explanation {
   readonly detail: string;
 }
 
+/** Given a step's rules, and whether they are among the `advisoryRules`, says whether this call runs it. */
+export type StepFilter = (rules: readonly Rule[], isAdvisory: boolean) => boolean;
+
 export interface EngineContext extends ReviewContext {
   /** Hears why each document did or did not apply. Servers leave it out, and pay nothing for it. */
   readonly explain?: ((explanation: Explanation) => void) | undefined;
@@ -27,6 +30,8 @@ export interface EngineContext extends ReviewContext {
   readonly isAdvisory?: boolean;
   /** The CPU time that the server took to parse the request. A long one counts against the review's budget. */
   readonly parsingMs?: number;
+  /** Other calls bring the same request in other versions, and run the steps that this leaves out. */
+  readonly runs?: StepFilter | undefined;
   /** Look-ups that replace the engine's own for this review, as when a mutation is only being worked out. */
   readonly lookups?: Partial<Lookups> | undefined;
 }
@@ -43,6 +48,8 @@ export interface Engine<Result extends Outcome = Outcome> {
   readonly rules: readonly Rule[];
   /** Requests that it can only warn of or audit, and that may therefore go unseen in an outage. */
   readonly advisoryRules?: readonly Rule[];
+  /** It heeds the context's `runs`, so each of its steps can be sent the version that its own rules name. */
+  readonly filtersSteps?: boolean;
   review(request: AdmissionRequest, context: EngineContext): Awaitable<Result>;
   /** Frees what it holds, once another engine has taken its place and its reviews are answered. */
   close?(): void;

@@ -71,7 +71,13 @@ export function explainMatch(document: string, whySkipped: string | undefined): 
 /** The steps that may match a request, in their given order. Under `explain` all of them, so that each can say why not. */
 export type StepIndex<T> = (request: AdmissionRequest, context: StepContext) => readonly T[];
 
-export function indexSteps<T extends StepMatch>(steps: readonly T[]): StepIndex<T> {
+export function indexSteps<T extends StepMatch & ({ canDeny: boolean } | { isShadow: boolean })>(
+  steps: readonly T[],
+): StepIndex<T> {
   const find = indexMatches(steps, ({ match }) => match);
-  return (request, { namespace, report }) => (report.explain ? steps : find(request, namespace));
+  const isAdvisory = (step: T): boolean => ('canDeny' in step ? !step.canDeny : step.isShadow);
+  return (request, { namespace, report, runs }) => {
+    const candidates = report.explain ? steps : find(request, namespace);
+    return runs ? candidates.filter((step) => runs(step.match.rules, isAdvisory(step))) : candidates;
+  };
 }

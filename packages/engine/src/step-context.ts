@@ -16,6 +16,7 @@ export class StepContext implements ReviewContext {
   readonly namespace: KubernetesObject | undefined;
   readonly lookups: Lookups;
   readonly report: Report;
+  readonly runs: EngineContext['runs'];
   /** How many findings the steps have made so far. */
   findings = 0;
   readonly #outer: ReviewContext;
@@ -24,6 +25,7 @@ export class StepContext implements ReviewContext {
     this.namespace = outer.namespace;
     this.lookups = outer.lookups ? { ...lookups, ...outer.lookups } : lookups;
     this.report = report;
+    this.runs = outer.runs;
     this.#outer = outer;
   }
 

@@ -1,5 +1,5 @@
-// The API server converts an object only when no rule of the webhook entry names its version, so another step's rule
-// can bring it here unconverted. A step that reads only what all versions share can take it as it is.
+// The API server converts an object only when no rule of the webhook entry names its version. Where a step has no version
+// entry, another step's rule can so bring it the object unconverted. A step that reads only what all versions share can take it as it is.
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
 import type { ReadPath } from '@kube-usher/cel';
 import { compileRules, type Rule } from '@kube-usher/rule-matching';

@@ -21,10 +21,10 @@ export function resourceOf({ apiVersion = 'v1', kind = '' }: KubernetesObject): 
   return { group, version: apiVersion.slice(slash + 1), resource: known?.[2] ?? plural(kind), namespaced: known?.[3] };
 }
 
-/** The versions in which Kubernetes serves a built-in resource by default. None for any other resource. */
+/** The versions in which Kubernetes serves a built-in resource by default. None for any other resource. `*` stands for a whole group. */
 export function servedVersions({ group, resource }: Omit<GroupVersionResource, 'version'>): string[] {
   return RESOURCES.flatMap(([apiVersion, kind, name]) => {
-    const known = name === resource ? resourceOf({ apiVersion, kind }) : undefined;
+    const known = name === resource || resource === '*' ? resourceOf({ apiVersion, kind }) : undefined;
     return known?.group === group ? [known.version] : [];
   });
 }

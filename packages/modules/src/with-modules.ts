@@ -71,6 +71,8 @@ async function extend<Name extends 'defaulter' | 'validator', Result extends Out
   const joined = join(compiled.engines[webhook]);
   return {
     ...joined,
+    // The engine that is extended runs whole in every call.
+    filtersSteps: false,
     advisoryRules: [...(engine.advisoryRules ?? []), ...(joined.advisoryRules ?? [])],
     close() {
       compiled.close();

@@ -25,6 +25,14 @@ export interface ServedKind {
   readonly kind: string;
   readonly resource: string;
   readonly namespaced: boolean;
+  /** Known only from a CustomResourceDefinition. */
+  readonly conversion?: CustomConversion;
+}
+
+export interface CustomConversion {
+  /** The versions that are served. */
+  readonly versions: readonly string[];
+  readonly needsWebhook: boolean;
 }
 
 /** What is known to be in the cluster already. */
@@ -34,6 +42,7 @@ export interface Inventory {
   define(served: ServedKind): void;
   /** For a kind that is neither built in nor defined, the plural is a guess and `namespaced` is undefined. */
   resourceOf(object: KubernetesObject): ResourceInfo;
+  conversionOf(object: KubernetesObject): CustomConversion | undefined;
   /** Remembers what it holds now. The function goes back to that. */
   save(): () => void;
   get(kind: InventoryKind, name: string, namespace?: string): KubernetesObject | undefined;
@@ -56,10 +65,14 @@ export function createInventory(objects: readonly unknown[] = []): Inventory {
       const key = `${object.kind ?? ''} ${resourceOf(object).namespaced ? namespace : ''}`;
       shelves.set(key, (shelves.get(key) ?? new Map<string, KubernetesObject>()).set(name, object));
     },
-    define: (served) => void kinds.set(`${resourceOf(served).group} ${served.kind}`, served),
+    define(served) {
+      // Discovery does not tell of conversion, so what a definition has said of it is kept.
+      kinds.set(kindKeyOf(served), { ...kinds.get(kindKeyOf(served)), ...served });
+    },
+    conversionOf: (object) => kinds.get(kindKeyOf(object))?.conversion,
     resourceOf(object) {
       const usual = resourceOf(object);
-      const served = usual.namespaced === undefined ? kinds.get(`${usual.group} ${object.kind ?? ''}`) : undefined;
+      const served = usual.namespaced === undefined ? kinds.get(kindKeyOf(object)) : undefined;
       return served ? { ...usual, resource: served.resource, namespaced: served.namespaced } : usual;
     },
     save() {
@@ -75,14 +88,24 @@ export function createInventory(objects: readonly unknown[] = []): Inventory {
   return inventory;
 }
 
+function kindKeyOf(object: KubernetesObject): string {
+  return `${resourceOf(object).group} ${object.kind ?? ''}`;
+}
+
 function kindDefinedBy(object: KubernetesObject): ServedKind | undefined {
   if (typeOf(object) !== 'apiextensions.k8s.io/v1 CustomResourceDefinition') return undefined;
   const spec = getField(object, 'spec');
   const [group, scope, names] = ['group', 'scope', 'names'].map((field) => getField(spec, field));
   const [kind, resource] = ['kind', 'plural'].map((field) => getField(names, field));
   if (typeof group !== 'string' || typeof kind !== 'string' || typeof resource !== 'string') return undefined;
+  const listed = getField(spec, 'versions');
+  const served = Array.isArray(listed) ? listed.filter((version) => getField(version, 'served') === true) : [];
+  const conversion = {
+    versions: served.map((version) => String(getField(version, 'name'))),
+    needsWebhook: getField(getField(spec, 'conversion'), 'strategy') === 'Webhook',
+  };
   // Every version has the same plural and scope.
-  return { apiVersion: `${group}/v1`, kind, resource, namespaced: scope !== 'Cluster' };
+  return { apiVersion: `${group}/v1`, kind, resource, namespaced: scope !== 'Cluster', conversion };
 }
 
 /** The namespace in which an object would be created. Undefined for a cluster-scoped one. */

@@ -75,9 +75,14 @@ export function createSimulator({
   lookups,
 }: SimulatorOptions): Simulator {
   const webhooks: Record<WebhookName, Webhook> = {
-    defaulter: createWebhook('defaulter', engines.defaulter, selectorsOf('defaulter')),
-    'sidecar-injector': createWebhook('sidecar-injector', engines['sidecar-injector'], selectorsOf('sidecar-injector')),
-    validator: createWebhook('validator', engines.validator, selectorsOf('validator')),
+    defaulter: createWebhook('defaulter', engines.defaulter, selectorsOf('defaulter'), inventory),
+    'sidecar-injector': createWebhook(
+      'sidecar-injector',
+      engines['sidecar-injector'],
+      selectorsOf('sidecar-injector'),
+      inventory,
+    ),
+    validator: createWebhook('validator', engines.validator, selectorsOf('validator'), inventory),
   };
   const chain: Chain = {
     mutating: [webhooks['sidecar-injector'], webhooks.defaulter],

@@ -3,14 +3,16 @@ import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-t
 import {
   INJECT_KEY,
   INJECTION_LABELS,
-  type Engine,
   type EngineContext,
+  type Engines,
   type Explanation,
   type Mutation,
   type Validation,
   type WebhookName,
 } from '@kube-usher/engine';
 import { compileMatch, type Match, type Miss } from '@kube-usher/rule-matching';
+import { reviewInEachVersion } from './each-version.ts';
+import type { Inventory } from './inventory.ts';
 
 export type Selectors = Pick<Match, 'namespaceSelector' | 'objectSelector'>;
 
@@ -52,25 +54,28 @@ const NEVER_SENT: Miss = { by: 'rules', why: 'the API server sends no webhook it
 
 export function createWebhook(
   webhook: WebhookName,
-  engine: Engine<Mutation> | Engine<Validation>,
+  engine: Engines[WebhookName],
   { namespaceSelector, objectSelector }: Selectors,
+  inventory: Inventory,
 ): Webhook {
-  const rules = [...engine.rules, ...(engine.advisoryRules ?? [])];
+  const rules = [...engine.rules, ...engine.advisoryRules];
   const matcher = compileMatch({ rules, namespaceSelector, objectSelector });
   return async (request, context) => {
     const { namespace, explains, lookups } = context;
     const steps: Explanation[] = [];
     const miss = request.resource.group === 'admissionregistration.k8s.io' ? NEVER_SENT : matcher(request, namespace);
-    // The API server would convert another version. We cannot, and the engine says what that means for each document.
     if (miss && miss.by !== 'version') return { webhook, request, miss, steps };
-    const outcome = await engine.review(request, {
-      namespace,
-      lookups,
-      explain: explains ? (step) => void steps.push(step) : undefined,
-      get signal() {
-        return context.signal;
-      },
-    });
+    const outcome = await reviewInEachVersion(request, engine.steps, inventory, (converted, runs) =>
+      engine.review(converted, {
+        namespace,
+        lookups,
+        runs,
+        explain: explains ? (step) => void steps.push(step) : undefined,
+        get signal() {
+          return context.signal;
+        },
+      }),
+    );
     return { webhook, request, outcome, steps };
   };
 }

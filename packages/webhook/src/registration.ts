@@ -10,8 +10,8 @@ export interface RegisterOptions {
   readonly settings: Settings;
   readonly cluster: Cluster | undefined;
   readonly onCertificate: (certificate: ServingCertificate) => void;
-  /** Hears of the rules that stand in the entry that fails closed. */
-  readonly onEnforcedRules: (rules: readonly Rule[]) => void;
+  /** Hears of the rules that stand in each entry, by its path. */
+  readonly onRules: (rules: ReadonlyMap<string, readonly Rule[]>) => void;
   readonly log: Logger;
   readonly metrics: Metrics;
 }
@@ -44,7 +44,7 @@ export function register(options: RegisterOptions): Registration | undefined {
     paths: [enforcing, advisory],
     ruleGraceMs: settings.ruleGracePeriod,
     certificate: secret && { ...secret, lifetimeMs: settings.certificateLifetime, onCertificate },
-    onRules: (rules) => options.onEnforcedRules(rules.get(enforcing) ?? []),
+    onRules: options.onRules,
     onWrite(fields) {
       state.writes++;
       log.info({ webhookConfiguration: name, fields }, 'updated the webhook configuration');

@@ -2,10 +2,11 @@ import { createNamespaceLookup, namespaceNamed, NAMESPACES_PATH, type NamespaceL
 import { CertificateFeed, feedFromFiles } from './certificate.ts';
 import { joinCluster } from './cluster.ts';
 import type { AnyDefinition } from './definition.ts';
+import { divide } from './division.ts';
 import { loadEngine } from './engine.ts';
 import type { Settings } from './flags.ts';
 import { register } from './registration.ts';
-import { compileDelivery, createRoutes, pathsOf, planRules } from './routes.ts';
+import { createRoutes, pathsOf, planRules } from './routes.ts';
 import { createMetrics, startOpsServer, startReviewServer, type Logger } from './server/index.ts';
 
 export interface RunningWebhook {
@@ -34,7 +35,8 @@ export async function startWebhook(
   const slot = await loadEngine(definition, settings.config, services, metrics);
 
   // Only a replica whose configuration has loaded may write to the cluster.
-  let isEnforced = compileDelivery([]);
+  const paths = pathsOf(type);
+  let division = divide(new Map(), paths, slot.current.engine);
   const registration = register({
     type,
     settings,
@@ -42,7 +44,7 @@ export async function startWebhook(
     log,
     metrics,
     onCertificate: certificates.push,
-    onEnforcedRules: (rules) => void (isEnforced = compileDelivery(rules)),
+    onRules: (rules) => void (division = divide(rules, paths, slot.current.engine)),
   });
 
   whyNotReady = 'listing namespaces';
@@ -54,15 +56,15 @@ export async function startWebhook(
 
   whyNotReady = 'waiting for a certificate that the API server trusts';
   const certificate = await certificates.first();
-  const routes = createRoutes(type, slot, lookUp, (request) => isEnforced(request));
+  const routes = createRoutes(type, slot, lookUp, () => division);
   const server = await startReviewServer({ host, port, routes, certificate, log, metrics, maxReviewBytes });
   certificates.follow((next) => server.setCertificate(next), certificate);
 
   whyNotReady = 'registering its rules';
   const announceRules = async (): Promise<void> => {
     const { engine } = slot.current;
-    if (registration) await registration.setRules(planRules(engine, pathsOf(type)));
-    else isEnforced = compileDelivery(engine.rules);
+    if (registration) await registration.setRules(planRules(engine, paths));
+    else division = divide(new Map([[paths.enforcing, engine.rules]]), paths, engine);
   };
   slot.onReplace = () => void announceRules();
   await announceRules();

@@ -35,6 +35,7 @@ export async function* auditCluster(cluster: Cluster, session: Session, listener
       listener.note('cluster-scoped objects are audited only with -A');
       continue;
     }
+    await cluster.addDefinition(session.inventory, type);
     for await (const object of cluster.list(type)) {
       yield auditOf(object, [await session.simulator.review('validator', object, session.options)]);
     }

@@ -45,6 +45,8 @@ export interface Cluster {
   discover(): Promise<Discovery>;
   /** Undefined, with a note, when the user may not read it. */
   ifAllowed<T>(what: string, read: () => Promise<T>): Promise<T | undefined>;
+  /** Adds the definition of an object's kind, if that is a custom one in several versions and the user may read it. */
+  addDefinition(inventory: Inventory, object: KubernetesObject): Promise<void>;
   /** Adds what admission reads, for these objects or else for the scope. */
   fill(inventory: Inventory, objects?: readonly KubernetesObject[]): Promise<void>;
   /** Undefined when the user may not read them. */
@@ -88,6 +90,16 @@ export async function openCluster(options: ClusterOptions, listener: Listener): 
     }
   }
 
+  async function addDefinition(inventory: Inventory, object: KubernetesObject): Promise<void> {
+    const { group, namespaced } = resourceOf(object);
+    if (namespaced !== undefined || inventory.conversionOf(object)) return;
+    const { resources } = await discoverOnce();
+    const [served, another] = resources.filter((one) => one.kind === object.kind && resourceOf(one).group === group);
+    if (!served || !another) return;
+    const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${served.resource}.${group}`;
+    inventory.add(await ifAllowed('customresourcedefinitions', () => api.read(path)));
+  }
+
   async function readDiscovery(): Promise<Discovery> {
     const { resources, unread } = await discover(api);
     return {
@@ -124,7 +136,9 @@ export async function openCluster(options: ClusterOptions, listener: Listener): 
       if (!object) throw new Error(`there is no ${found.kind} ${name}${where ? ` in namespace ${where}` : ''}`);
       return object;
     },
+    addDefinition,
     async fill(inventory, objects) {
+      for (const object of objects ?? []) await addDefinition(inventory, object);
       if (objects?.some((object) => inventory.resourceOf(object).namespaced === undefined)) {
         const { resources, unread } = await discoverOnce();
         for (const served of resources) inventory.define(served);

@@ -13,6 +13,7 @@ import type { EngineSettings } from '../settings.ts';
 import { StepContext } from '../step-context.ts';
 import { isDenied, type Mutated, type MutatingStep, type Mutator, type MutatorFamily, type Step } from '../step.ts';
 import { createChain, withObject } from './chain.ts';
+import { changesOnlyFinalizers } from './finalizers.ts';
 
 export interface MutatingEngine extends Engine<Mutation> {
   readonly advisoryRules: readonly Rule[];
@@ -71,6 +72,7 @@ export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
       ...rulesOf(registered.filter(({ isShadow }) => !isShadow)),
     ]),
     advisoryRules: rulesOf(registered.filter(({ isShadow }) => isShadow)),
+    filtersSteps: true,
     families,
     steps,
     exceptions,
@@ -111,6 +113,16 @@ function outcomeOf(request: AdmissionRequest, result: Mutated | Denied, report: 
     return { ...result, message, warnings, auditAnnotations, events: report.eventsWithoutChanges() };
   }
   const { object, reason } = result;
+  // A change would be of no use to an object that is about to go, and would make its update wait for the validator.
+  if (changesOnlyFinalizers(request, request.object) && !changesOnlyFinalizers(request, object)) {
+    return {
+      verdict: 'allowed',
+      reason: 'being-deleted',
+      warnings,
+      auditAnnotations,
+      events: report.eventsWithoutChanges(),
+    };
+  }
   const lacksDigests = report.lacksDigests || undefined;
   const isChanged = object && object !== request.object;
   if (isChanged) checkBudget();

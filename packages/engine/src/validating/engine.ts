@@ -125,6 +125,7 @@ export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine
   return {
     rules: rulesOf(validators.filter(({ canDeny }) => canDeny)),
     advisoryRules: [...rulesOf(validators.filter(({ canDeny }) => !canDeny)), ...(preview?.rules ?? [])],
+    filtersSteps: true,
     steps: validators,
     exceptions,
     review: (request, outer) =>

@@ -6,12 +6,16 @@ import { messageOf, type Logger } from './log.ts';
 import type { Metrics } from './metrics.ts';
 import type { WaitingReviews } from './waiting-reviews.ts';
 
+/** The values of a path's parameters. */
+type Params = Readonly<Partial<Record<string, string>>>;
+
 export interface Route {
+  /** It may have parameters, as in `/validate/:name`. */
   readonly path: string;
   readonly type: 'mutating' | 'validating';
-  readonly handle: (request: AdmissionRequest, context: ServerContext) => Outcome | Promise<Outcome>;
+  readonly handle: (request: AdmissionRequest, context: ServerContext, params: Params) => Outcome | Promise<Outcome>;
   /** True for a request that another route judges too. It is allowed here, and not counted again. */
-  readonly isJudgedElsewhere?: (request: AdmissionRequest) => boolean;
+  readonly isJudgedElsewhere?: (request: AdmissionRequest, params: Params) => boolean;
 }
 
 export interface AnswerOptions {
@@ -42,7 +46,8 @@ export function createAnswerer({
     const startedAt = threadCpuTime();
     const request = parseReview(body);
     const parsingMs = threadCpuTime() - startedAt;
-    if (route.isJudgedElsewhere?.(request)) {
+    const params = reply.request.params as Params;
+    if (route.isJudgedElsewhere?.(request, params)) {
       send(reply, 200, buildReply(request, { verdict: 'allowed' }));
       return;
     }
@@ -52,7 +57,7 @@ export function createAnswerer({
     deadline.parsingMs = parsingMs;
     const exchange = { route, request, reply, receivedAt, deadline, isAnswered: false };
     try {
-      const result = route.handle(request, deadline);
+      const result = route.handle(request, deadline, params);
       if (isPromise(result)) awaitOutcome(exchange, result, bytes ?? waiting.estimate(request, body.length));
       else answer(exchange, result);
     } catch (error) {

@@ -63,7 +63,7 @@ export async function startReviewServer(options: ReviewServerOptions): Promise<R
     // Node's clock for a request starts when the connection opens, and the API server pools unused ones too.
     requestTimeout: KEEP_ALIVE_MS,
     // `Deadline` reads the one parameter that there is, and only when a handler needs it.
-    routerOptions: { querystringParser: () => NO_QUERY },
+    routerOptions: { maxParamLength: 253, querystringParser: () => NO_QUERY },
   });
   app.server.maxHeadersCount = MAX_HEADERS;
 

@@ -1,0 +1,99 @@
+// Works out what a webhook configuration's entries should be, and the edits that make them so.
+import { isEqual, type PatchOperation } from '@kube-usher/admission-types';
+import type { Rule } from '@kube-usher/rule-matching';
+import type { RuleKeeper } from './rule-keeper.ts';
+import { withoutPodCreation } from './rule-sets.ts';
+import { versionEntryOf, versionNameOf, versionRulesFor, versionsKeyIn } from './version-entries.ts';
+import { isRecoveryEntry, pathOf, type WebhookEntry } from './webhook-configuration.ts';
+
+/** What one replica's configuration asks of the entries. */
+export interface Needs {
+  /** By the path of the entry. */
+  readonly rules: ReadonlyMap<string, readonly Rule[]>;
+  /** Whether the replica can judge one request through several entries, each in its own version. */
+  readonly usesVersionEntries: boolean;
+}
+
+export interface PlanOptions {
+  /** The paths that we serve. */
+  readonly paths: readonly string[];
+  readonly caBundle: string | undefined;
+  /** Without these, no rule is changed. */
+  readonly wanted: (Needs & { readonly keeper: RuleKeeper }) | undefined;
+  readonly now: number;
+}
+
+export interface EntryPlan {
+  readonly edits: readonly PatchOperation[];
+  /** The rules that stand once the edits are made, by path. */
+  readonly standing: ReadonlyMap<string, readonly Rule[]>;
+}
+
+export function planEntries(webhooks: readonly WebhookEntry[], options: PlanOptions): EntryPlan {
+  const { paths, caBundle, wanted, now } = options;
+  const edits: PatchOperation[] = [];
+  const originals: WebhookEntry[] = [];
+  const copies: WebhookEntry[] = [];
+  for (const [index, entry] of webhooks.entries()) {
+    if (!paths.includes(pathOf(entry))) continue;
+    const ofPath = wanted?.rules.get(pathOf(entry)) ?? [];
+    // A new Pod is never a recovery request, and the API server would spend time on each to find that out.
+    const needed = isRecoveryEntry(entry) ? withoutPodCreation(ofPath) : ofPath;
+    const rules = wanted?.keeper.plan(entry, needed, now);
+    if (rules) edits.push({ op: 'add', path: `/webhooks/${index}/rules`, value: rules });
+    if (caBundle && caBundle !== entry.clientConfig.caBundle) {
+      edits.push({ op: 'add', path: `/webhooks/${index}/clientConfig/caBundle`, value: caBundle });
+    }
+    const clientConfig = { ...entry.clientConfig, ...(caBundle && { caBundle }) };
+    const original = { ...entry, rules: rules ?? entry.rules, clientConfig };
+    originals.push(original);
+    copies.push(...versionEntriesOf(original, webhooks, options));
+  }
+
+  const ours = [...originals, ...copies].filter((entry) => !isRecoveryEntry(entry));
+  return {
+    edits: [...edits, ...editsToVersionEntries(webhooks, copies, paths)],
+    standing: new Map(ours.map((entry) => [pathOf(entry), entry.rules ?? []])),
+  };
+}
+
+/** Their rules come and go as any entry's do, so one that another replica needs is kept. One with no rules goes. */
+function versionEntriesOf(
+  original: WebhookEntry,
+  webhooks: readonly WebhookEntry[],
+  { wanted, now }: PlanOptions,
+): WebhookEntry[] {
+  const path = pathOf(original);
+  const ofPath = (wanted?.usesVersionEntries && wanted.rules.get(path)) || [];
+  const needed = versionRulesFor(ofPath, original.rules ?? []);
+  const present = new Map(
+    webhooks.flatMap((entry) => {
+      const key = versionsKeyIn(entry, path);
+      return key !== undefined && entry.name === versionNameOf(original, key)
+        ? [[key, entry.rules ?? []] as const]
+        : [];
+    }),
+  );
+  return [...new Set([...present.keys(), ...needed.keys()])].flatMap((key) => {
+    const copy = versionEntryOf(original, key, present.get(key) ?? []);
+    const rules = wanted?.keeper.plan(copy, needed.get(key) ?? [], now) ?? copy.rules ?? [];
+    return rules.length > 0 ? { ...copy, rules } : [];
+  });
+}
+
+/** They go from the last entry to the first, so that a removal moves none that is yet to be edited. */
+function editsToVersionEntries(
+  webhooks: readonly WebhookEntry[],
+  copies: readonly WebhookEntry[],
+  paths: readonly string[],
+): PatchOperation[] {
+  const changes = webhooks.flatMap((entry, index): PatchOperation[] => {
+    if (paths.every((path) => versionsKeyIn(entry, path) === undefined)) return [];
+    const copy = copies.find(({ name }) => name === entry.name);
+    const path = `/webhooks/${index}`;
+    if (!copy) return [{ op: 'remove', path }];
+    return isEqual(copy, entry) ? [] : [{ op: 'replace', path, value: copy }];
+  });
+  const missing = copies.filter((copy) => !webhooks.some(({ name }) => name === copy.name));
+  return [...changes.reverse(), ...missing.map((value): PatchOperation => ({ op: 'add', path: '/webhooks/-', value }))];
+}

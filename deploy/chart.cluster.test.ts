@@ -237,7 +237,7 @@ test('with cert-manager, the app reads files, has no access to Secrets, and leav
 test.each([
   [{ replica: 2 }, /additional properties 'replica'/],
   [{ validator: { failurePolicy: 'ignore' } }, /validator\/failurePolicy.*must be one of/],
-  [{ sidecarInjector: { pullSecretNamespaces: ['shop'] } }, /additional properties 'pullSecretNamespaces'/],
+  [{ validator: { pullSecretNamespaces: ['shop'] } }, /additional properties 'pullSecretNamespaces'/],
   [{ config: { files: { '../a.yaml': '' } } }, /\.\.\/a\.yaml/],
   [{ config: { files: { 'a.yaml': '' }, existingConfigMap: 'a' } }, /and not both/],
   [{ certificate: { source: 'secret' } }, /give certificate\.secretName and certificate\.caBundle/],

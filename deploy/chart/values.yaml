@@ -12,8 +12,6 @@ defaulter:
 
 validator:
   enabled: true
-  # As for the defaulter, to check the digest of a required or excused sidecar.
-  pullSecretNamespaces: []
 
 image:
   # No image is published: build and push your own. Here, each app's name is appended to the repository.

@@ -186,11 +186,10 @@ describe('a policy for autoscaling/v2', () => {
     await expectJudged('v1');
   });
 
-  test('refuses a v1 request that a denying rule for every version brings unconverted', async () => {
+  test('and beside a denying rule for every version', async () => {
     configure(everything('Deny'));
-    await eventually(async () =>
-      expect(await create('v1', 99)).toMatchObject(refusal('send the object as autoscaling/v2')),
-    );
+    await eventually(async () => expect((await create('v1', 80, {})).status).toBe(403));
+    await eventually(() => expectJudged('v1'));
     await expectJudged('v2');
   });
 });

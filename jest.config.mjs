@@ -13,6 +13,7 @@ const SUITES = [
     programs: ['docker-registry', 'crane', 'etcd', 'kube-apiserver'],
     remedy: "Install Debian's docker-registry package, and micromamba for the others.",
   },
+  { suffix: 'opa', programs: ['opa'], remedy: 'Install micromamba, and `npm test` fetches it from conda-forge.' },
   { suffix: 'alerts', programs: ['promtool', 'helm'], remedy: "Install Debian's prometheus package, and micromamba." },
   {
     suffix: 'image',

@@ -1,0 +1,183 @@
+import { charge, chargeText } from '../budget.ts';
+import { EvaluationError } from '../errors.ts';
+import { entriesOf } from '../values/access.ts';
+import type { RegoSet } from '../values/collections.ts';
+import { displayText, joined } from '../values/text.ts';
+import type { Value } from '../values/value.ts';
+import { array, builtin, integer, listOf, object, string, text } from './builtin.ts';
+import type { Builtin, Implementation, Library, Parameter } from './builtin.ts';
+import { sprintf } from './sprintf.ts';
+
+const SURROGATE = /[\ud800-\udfff]/;
+const SPACE = /\p{White_Space}/u;
+
+/** A string by code points, which Rego counts. Most strings serve as that themselves. */
+export function charactersOf(value: string): string | string[] {
+  charge(value.length >> 5);
+  if (!SURROGATE.test(value)) return value;
+  charge(3 * value.length);
+  return Array.from(value);
+}
+
+function sliceOf(characters: string | string[], start: number, end?: number): string {
+  const part = characters.slice(start, end);
+  return typeof part === 'string' ? part : part.join('');
+}
+
+/** V8 may take the product of both lengths to search for more than 250 characters, and cannot be interrupted. */
+const MAX_SEARCHED = 250;
+
+function search(whole: string, part: string, from = 0): number {
+  if (part.length <= MAX_SEARCHED) return whole.indexOf(part, from);
+  const start = part.slice(0, MAX_SEARCHED);
+  for (let at = whole.indexOf(start, from); at >= 0; at = whole.indexOf(start, at + 1)) {
+    chargeText(part.length);
+    if (whole.startsWith(part, at)) return at;
+  }
+  return -1;
+}
+
+/** The offsets at which `part` occurs. After a match, the search goes on `stride` further. */
+function offsetsOf(whole: string, part: string, stride: number): number[] {
+  const offsets: number[] = [];
+  for (let at = search(whole, part); at >= 0; at = search(whole, part, at + stride)) {
+    charge(6 + (part.length >> 4));
+    offsets.push(at);
+  }
+  return offsets;
+}
+
+function split(whole: string, separator: string): string[] {
+  if (separator === '') {
+    charge(3 * whole.length);
+    return Array.from(whole);
+  }
+  const ends = [...offsetsOf(whole, separator, separator.length), whole.length];
+  return ends.map((end, index) => whole.slice((ends[index - 1] ?? -separator.length) + separator.length, end));
+}
+
+/** The pieces around each occurrence. The empty string occurs at both ends and between all characters. */
+function around(whole: string, part: string): string[] {
+  return part === '' ? ['', ...split(whole, ''), ''] : split(whole, part);
+}
+
+function indexesOf(whole: string, part: string): number[] {
+  let [offset, index] = [0, 0];
+  return offsetsOf(whole, part, 1).map((next) => {
+    index += charactersOf(whole.slice(offset, next)).length;
+    offset = next;
+    return index;
+  });
+}
+
+function indexOf(whole: string, part: string): number {
+  const offset = search(whole, part);
+  return offset < 0 ? -1 : charactersOf(whole.slice(0, offset)).length;
+}
+
+function trim(whole: string, isTrimmed: (character: string) => boolean, sides: 'left' | 'right' | 'both'): string {
+  const characters = charactersOf(whole);
+  let [start, end] = [0, characters.length];
+  while (sides !== 'right' && start < end && isTrimmed(characters[start] as string)) start++;
+  while (sides !== 'left' && start < end && isTrimmed(characters[end - 1] as string)) end--;
+  charge(start + characters.length - end);
+  return sliceOf(characters, start, end);
+}
+
+function trimming(sides: 'left' | 'right' | 'both'): Implementation {
+  return builtin([string, text], (whole, cutset) => {
+    charge(cutset.length);
+    const trimmed = new Set(cutset);
+    return trim(whole, (character) => trimmed.has(character), sides);
+  });
+}
+
+/** Go changes the case of each character by itself, and never to more than one. */
+function casing(change: (value: string) => string): Implementation {
+  return builtin([text], (whole) => {
+    if (!/[^\0-\x7f]/.test(whole)) return change(whole);
+    const changeOne = (character: string): string => {
+      const result = change(character);
+      return result.length === character.length ? result : result === 'i\u0307' ? 'i' : character;
+    };
+    return split(whole, '').map(changeOne).join('');
+  });
+}
+
+/** Replaces in one pass. Where several keys match at a place, the first in sorted order counts. */
+function replaceEach(pairs: readonly (readonly [string, string])[], whole: string): string {
+  const parts: string[] = [];
+  const cost = pairs.reduce((sum, [old]) => sum + 1 + (old.length >> 4), 2);
+  let isAfterEmptyMatch = false;
+  for (let at = 0; at <= whole.length;) {
+    charge(cost);
+
+    const pair: readonly [string, string] | undefined = pairs.find(([old]) =>
+      old === '' ? !isAfterEmptyMatch : whole.startsWith(old, at),
+    );
+    parts.push(pair ? pair[1] : whole.charAt(at));
+    isAfterEmptyMatch = pair?.[0] === '';
+    at += pair ? pair[0].length : 1;
+  }
+  return joined(parts, '');
+}
+
+const oneOrMore: Parameter<string[]> = (value) => (typeof value === 'string' ? [value] : listOf(string)(value));
+
+function anyMatch(matches: (whole: string, part: string) => boolean): Implementation {
+  return builtin([oneOrMore, oneOrMore], (wholes, parts) => {
+    charge(wholes.length * parts.reduce((sum, part) => sum + 1 + (part.length >> 4), 0));
+    return wholes.some((whole) => parts.some((part) => matches(whole, part)));
+  });
+}
+
+/** Its argument has the text of a template string, and for each expression the set of its values. */
+export const templateString: Builtin = {
+  name: 'internal.template_string',
+  ...builtin([array], (parts) => {
+    const texts = (parts as readonly (string | RegoSet)[]).map((part) => {
+      if (typeof part === 'string') return part;
+      if (part.members.length > 1)
+        throw new EvaluationError('conflict', 'template-strings must not produce multiple outputs');
+      return part.members.length === 0 ? '<undefined>' : displayText(part.members[0] as Value);
+    });
+    return joined(texts, '');
+  }),
+};
+
+export const strings: Library = {
+  concat: builtin([string, listOf(string)], (separator, parts) => joined(parts, separator)),
+  contains: builtin([text, string], (whole, part) => search(whole, part) >= 0),
+  startswith: builtin([string, text], (whole, part) => whole.startsWith(part)),
+  endswith: builtin([string, text], (whole, part) => whole.endsWith(part)),
+  indexof: builtin([text, string], (whole, part) => (part === '' ? undefined : indexOf(whole, part))),
+  indexof_n: builtin([text, string], (whole, part) => (part === '' ? undefined : indexesOf(whole, part))),
+  lower: casing((value) => value.toLowerCase()),
+  upper: casing((value) => value.toUpperCase()),
+  replace: builtin([text, string, string], (whole, old, replacement) => joined(around(whole, old), replacement)),
+  split: builtin([text, string], split),
+  sprintf: builtin([text, array], sprintf),
+  substring: builtin([string, integer, integer], (whole, start, length) =>
+    start < 0 ? undefined : sliceOf(charactersOf(whole), start, length < 0 ? undefined : start + length),
+  ),
+  trim: trimming('both'),
+  trim_left: trimming('left'),
+  trim_right: trimming('right'),
+  trim_space: builtin([string], (whole) => trim(whole, (character) => SPACE.test(character), 'both')),
+  trim_prefix: builtin([string, text], (whole, part) => (whole.startsWith(part) ? whole.slice(part.length) : whole)),
+  trim_suffix: builtin([string, text], (whole, part) =>
+    whole.endsWith(part) ? whole.slice(0, whole.length - part.length) : whole,
+  ),
+  'strings.any_prefix_match': anyMatch((whole, part) => whole.startsWith(part)),
+  'strings.any_suffix_match': anyMatch((whole, part) => whole.endsWith(part)),
+  'strings.count': builtin([text, string], (whole, part) => around(whole, part).length - 1),
+  'strings.replace_n': builtin([object, string], (replacements, whole) => {
+    const pairs = entriesOf(replacements);
+    return pairs.flat().every((part) => typeof part === 'string')
+      ? replaceEach(pairs as [string, string][], whole)
+      : undefined;
+  }),
+  'strings.reverse': builtin([text], (whole) => split(whole, '').reverse().join('')),
+  // OPA shows the note only in a trace of the evaluation.
+  trace: builtin<[string]>([string], () => true),
+};

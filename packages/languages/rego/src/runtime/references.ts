@@ -1,0 +1,57 @@
+import { constantValue, DATA, type Expr, type Ref } from '../analysis/expressions.ts';
+import { CompileError } from '../errors.ts';
+import { field, lookup } from '../values/access.ts';
+import { isPropertyName } from '../values/collections.ts';
+import type { Value } from '../values/value.ts';
+import type { Getter } from './context.ts';
+import { descend, documentAt, readData, storedLookup } from './documents.ts';
+import { compileExpr, compileList } from './expressions.ts';
+import type { Unit } from './unit.ts';
+
+function nameOf(key: Expr | undefined): string | undefined {
+  return key?.kind === 'constant' && isPropertyName(key.value) ? key.value : undefined;
+}
+
+function withKeys(start: Getter, keys: readonly Expr[], unit: Unit, read = lookup): Getter {
+  return keys.reduce<Getter>((parent, key) => {
+    const name = nameOf(key);
+    if (name !== undefined) return (frame, context) => field(parent(frame, context), name);
+    const getKey = compileExpr(key, unit);
+    return (frame, context) => {
+      const collection = parent(frame, context);
+      const value = collection === undefined ? undefined : getKey(frame, context);
+      return value === undefined ? undefined : read(collection, value);
+    };
+  }, start);
+}
+
+function compileDataRef({ operands, rest, at }: Ref, unit: Unit): Getter {
+  const keys = operands.slice(1);
+  const { root, dataReads } = unit.linker;
+  const path = [...keys.map(constantValue), ...rest];
+  const { node, depth } = descend(root, path);
+  if (node?.kind === 'function') throw new CompileError(`the function ${node.name} must be called with arguments`, at);
+  dataReads.push({ path, at });
+  if (!node) return withKeys((_, context) => context.data, keys, unit, storedLookup);
+
+  const wanted = path.slice(depth);
+  for (const used of node.rulesUnder(wanted)) if (used.kind !== 'function') unit.uses.nodes.add(used);
+  const inside = keys.slice(depth);
+  if (inside.length === 0 || (node.kind && node.children.length === 0)) {
+    return withKeys((_, context) => documentAt(node, context, wanted), inside, unit);
+  }
+  const getKeys = compileList(inside, unit);
+  return (frame, context) => {
+    const values = getKeys(frame, context);
+    return values && readData(node, context, values, rest);
+  };
+}
+
+export function compileRef(reference: Ref, unit: Unit): Getter {
+  const [head, ...keys] = reference.operands as [Expr, ...Expr[]];
+  if (head === DATA) return compileDataRef(reference, unit);
+  const name = nameOf(keys[0]);
+  if (head.kind !== 'variable' || name === undefined) return withKeys(compileExpr(head, unit), keys, unit);
+  const { slot } = head;
+  return withKeys((frame) => field(frame[slot] as Value, name), keys.slice(1), unit);
+}

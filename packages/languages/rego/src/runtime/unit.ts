@@ -1,0 +1,20 @@
+import type { KnownPath, Slots } from '../analysis/expressions.ts';
+import type { RuleNode, Uses } from '../analysis/rule-tree.ts';
+import type { Bindings } from '../analysis/variables.ts';
+import type { Location } from '../source.ts';
+
+/** What compiling one rule shares with the others. */
+export interface Linker {
+  readonly root: RuleNode;
+  readonly dataReads: { readonly path: KnownPath; readonly at: Location }[];
+  indexCount: number;
+}
+
+/** What compiling an expression needs to know of its surroundings. */
+export interface Unit {
+  readonly linker: Linker;
+  readonly slots: Slots;
+  /** It collects what the compiled code depends on. */
+  readonly uses: Uses;
+  readonly bindings: Bindings;
+}

@@ -1,0 +1,75 @@
+// Reads collections. Only an object's own properties are read, so no key reaches a prototype.
+import { charge } from '../budget.ts';
+import { RegoMap, RegoSet, type Entry } from './collections.ts';
+import { compare } from './compare.ts';
+import { isArray, isObject, isSet, Wrapped, type PlainObject, type RegoObject, type Value } from './value.ts';
+
+/** `collection[name]`. This is the hottest path of all, so the usual case comes first. */
+export function field(collection: Value | undefined, name: string): Value | undefined {
+  if (typeof collection !== 'object' || collection === null || isArray(collection)) return undefined;
+  if (Object.hasOwn(collection, name)) return (collection as PlainObject)[name];
+  return collection instanceof Wrapped ? lookupWrapped(collection, name) : undefined;
+}
+
+/** `collection[key]`: an object's value, an array's item or a set's member. */
+export function lookup(collection: Value | undefined, key: Value): Value | undefined {
+  if (typeof key === 'string') {
+    if (key.length > 64) charge(key.length >> 4);
+    return field(collection, key);
+  }
+  if (isArray(collection)) return Number.isInteger(key) && (key as number) >= 0 ? collection[key as number] : undefined;
+  return collection instanceof Wrapped ? lookupWrapped(collection, key) : undefined;
+}
+
+function lookupWrapped(collection: Wrapped, key: Value): Value | undefined {
+  if (collection instanceof RegoSet) return collection.has(key) ? key : undefined;
+  return collection instanceof RegoMap ? collection.get(key) : undefined;
+}
+
+export function lookupPath(root: Value | undefined, path: readonly Value[]): Value | undefined {
+  let value = root;
+  for (const key of path) value = lookup(value, key);
+  return value;
+}
+
+/** Pays for listing this many properties. V8 sorts those of a large object, so each costs more there. */
+export function chargeKeys(count: number): void {
+  charge(1 + (count > 128 ? 4 * count : count));
+}
+
+/** An object's keys in no particular order. As in JSON, a property that holds `undefined` is absent. */
+export function keysOf(object: RegoObject): readonly Value[] {
+  if (object instanceof RegoMap) {
+    charge(object.keys.length);
+    return object.keys;
+  }
+  const keys = Object.keys(object);
+  chargeKeys(keys.length);
+  for (const key of keys) if (object[key] === undefined) return keys.filter((name) => object[name] !== undefined);
+  return keys;
+}
+
+export function sortedKeysOf(object: RegoObject): readonly Value[] {
+  const keys = keysOf(object);
+  return keys.length < 2 ? keys : keys.toSorted(compare);
+}
+
+/** The keys and values of a collection, in the order of the keys. A scalar has none. */
+export function entriesOf(collection: Value): Entry[] {
+  const keys = isArray(collection)
+    ? [...collection.keys()]
+    : isSet(collection)
+      ? collection.sorted()
+      : isObject(collection)
+        ? sortedKeysOf(collection)
+        : [];
+  charge(4 * keys.length);
+  return keys.map((key) => [key, isSet(collection) ? key : (lookup(collection, key) as Value)]);
+}
+
+/** The items of an array, or the sorted members of a set. */
+export function itemsOf(collection: readonly Value[] | RegoSet): readonly Value[] {
+  const items = isArray(collection) ? collection : collection.sorted();
+  charge(items.length);
+  return items;
+}

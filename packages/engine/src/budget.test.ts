@@ -113,9 +113,9 @@ describe('the time', () => {
   });
 
   test.each([
-    [30, 100],
-    [80, 50],
-    [5000, 20],
+    [20, 100],
+    [70, 50],
+    [5000, 10],
   ])('after parsing for %i ms is %i ms', (parsingMs, left) => {
     const after = (ms) => validate([taking('a', 'Deny', ms)], { context: { parsingMs } }).verdict;
     expect([after(left), after(left + 1)]).toEqual(['allowed', 'denied']);

@@ -10,8 +10,8 @@ import { sizeOf } from '@kube-usher/kubernetes';
 /** For the documents that deny or apply. It leaves room in 250 ms for reading, replying, and a late check. */
 const ENFORCING_MS = 100;
 /** Parsing takes longer only for megabytes of small values. The excess comes off the documents' time, up to a point. */
-const FREE_PARSING_MS = 30;
-const MAX_CHARGED_PARSING_MS = 80;
+const FREE_PARSING_MS = 20;
+const MAX_CHARGED_PARSING_MS = 90;
 /** Work that can only warn, audit or shadow gets what the others leave of their time, and at least this much. */
 const ADVISORY_MS = 20;
 

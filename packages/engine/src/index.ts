@@ -10,7 +10,7 @@ export type * from './kind.ts';
 export * from './lookups.ts';
 export * from './matching.ts';
 export { createMutatingEngine, type MutatingEngine } from './mutating/engine.ts';
-export * from './mutating/map-keys.ts';
+export * from './mutating/counts.ts';
 export * from './mutating/notices.ts';
 export * from './mutating/shadow.ts';
 export { distinctEvents, listSome, Report } from './report.ts';

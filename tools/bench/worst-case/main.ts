@@ -45,6 +45,9 @@ async function send(server: WebhookProcess, text: string): Promise<{ cpuMs: numb
   return { cpuMs, answer: response.allowed ? 'allowed' : 'denied' };
 }
 
+/** The reviews that have been sent, since the next server of the app gets the same ones. */
+const texts = new Map<Trial, string>();
+
 /** Sends one review at a time to one server, which is as warm as one usual review of each form makes it. */
 async function measure(
   { name, app, files }: Target,
@@ -58,8 +61,11 @@ async function measure(
       await send(server, JSON.stringify(form.review(PODS[form.from])));
     }
     const rows = [];
-    for (const { shape, form } of trials) {
-      const { cpuMs, answer } = await send(server, largestReview(shape, form, PODS, bytes));
+    for (const trial of trials) {
+      const { shape, form } = trial;
+      const text = texts.get(trial) ?? largestReview(shape, form, PODS, bytes);
+      texts.set(trial, text);
+      const { cpuMs, answer } = await send(server, text);
       const mib = memoryOf(server.pid);
       if (cpuMs > MAX_CPU_MS || mib > MAX_MIB) process.exitCode = 1;
       rows.push({
@@ -84,11 +90,10 @@ for await (const trial of search(shapes, bytes)) trials.push(trial);
 trials.sort((a, b) => b.totalMs - a.totalMs);
 console.log(`Tried ${shapes.length} shapes in ${trials.length} reviews.\n`);
 
-const rows = [];
 for (const target of targets) {
   const own = trials.filter(({ app }) => app === target.app);
   const worstOfEachShape = own.filter((trial, at) => own.findIndex(({ shape }) => shape === trial.shape) === at);
-  rows.push(...(await measure(target, worstOfEachShape.slice(0, Number(flags.worst)))));
+  printTable(await measure(target, worstOfEachShape.slice(0, Number(flags.worst))));
+  console.log();
 }
-printTable(rows);
-if (process.exitCode) console.error(`\nSome review took more than ${MAX_CPU_MS} ms of CPU or ${MAX_MIB} MiB.`);
+if (process.exitCode) console.error(`Some review took more than ${MAX_CPU_MS} ms of CPU or ${MAX_MIB} MiB.`);

@@ -2,7 +2,7 @@ import type { CreateRequest, KubernetesObject, UpdateRequest } from '@kube-usher
 import { byName } from '@kube-usher/documents';
 import {
   beginStep,
-  checkMapKeys,
+  checkCounts,
   explainMatch,
   mismatchOf,
   noticeOfMismatch,
@@ -76,7 +76,7 @@ function attempt(task: Task, late: readonly Defaults[]): Settled {
       continue;
     }
     matched.push(document);
-    if (matched.length === 1) checkMapKeys(request.object);
+    if (matched.length === 1) checkCounts(request.object);
     beginStep();
     const before = request.object;
     const object = fillObject(request, document, trace);

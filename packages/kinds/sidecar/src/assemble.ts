@@ -1,6 +1,6 @@
 // Brings a Pod to the state in which it has exactly these sidecars.
 import { formatPath } from '@kube-usher/documents';
-import { checkBudget, checkMapKeys, STATUS_ANNOTATION } from '@kube-usher/engine';
+import { checkBudget, checkCounts, STATUS_ANNOTATION } from '@kube-usher/engine';
 import {
   entriesOf,
   isGuaranteed,
@@ -59,7 +59,7 @@ export function assemble(
   report: InjectionReport,
 ): Pod {
   const { subject, sidecars } = settlement;
-  checkMapKeys(subject.pod);
+  checkCounts(subject.pod);
   const own = withoutUsedPlaceholders(subject.own, settlement);
   checkVolumes(sidecars, own, report);
 

@@ -1,7 +1,7 @@
 // `image: auto` placeholders, by which a Pod's author overrides some fields of a sidecar's container.
 import { abridge, getField, isEqual, isObject, type JsonObject } from '@kube-usher/admission-types';
 import { formatPath } from '@kube-usher/documents';
-import { checkBudget, checkMapKeys, listSome } from '@kube-usher/engine';
+import { checkBudget, checkCounts, listSome } from '@kube-usher/engine';
 import {
   conform,
   entriesOf,
@@ -40,7 +40,7 @@ export function placeholdersOf(pod: Pod): Override[] {
   for (const list of LISTS) {
     entriesOf(pod.spec?.[list]).forEach((container, index) => {
       if (!isPlaceholder(container)) return;
-      if (placeholders.length === 0) checkMapKeys(pod);
+      if (placeholders.length === 0) checkCounts(pod);
       checkBudget(WORK_PER_PLACEHOLDER);
       const fields = authored(container, (fillsOf ??= limitRangerTest(pod))(container.name));
       placeholders.push({ name: container.name, list, index, fields });

@@ -1,6 +1,6 @@
 import { getField, TextMap, type KubernetesObject } from '@kube-usher/admission-types';
 import { DocumentError } from '@kube-usher/documents';
-import { STATUS_ANNOTATION } from '@kube-usher/engine';
+import { checkCounts, STATUS_ANNOTATION } from '@kube-usher/engine';
 import { entriesOf, isPlaceholder, type Container, type Pod } from '@kube-usher/kubernetes';
 import { pointerTo, splitAddition, ZERO } from './additions.ts';
 import { InjectionDenied } from './injection-denied.ts';
@@ -34,7 +34,9 @@ const STATUS_POINTER = pointerTo(['metadata', 'annotations', STATUS_ANNOTATION])
 const NOTHING = { found: new TextMap<unknown>(), unlike: new TextMap<true>(), withFields: undefined };
 
 export function splitPod(pod: Pod, namespaceName: string, namespace: KubernetesObject | undefined): SplitPod {
-  return splitAgain({ pod, namespaceName, namespace, placeholders: placeholdersOf(pod) }, readStatus(pod));
+  const statuses = readStatus(pod);
+  if (statuses.length > 0) checkCounts(pod);
+  return splitAgain({ pod, namespaceName, namespace, placeholders: placeholdersOf(pod) }, statuses);
 }
 
 /** The same Pod, taken apart as if it had these statuses. `claims` are further additions to count as ours. */

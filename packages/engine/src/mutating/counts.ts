@@ -4,10 +4,17 @@ import { OverBudgetError } from '../budget.ts';
 /** Copying or comparing a large map takes about a microsecond for each key, and cannot be stopped half way. */
 const MAX_KEYS = 30_000;
 
-/** Throws `OverBudgetError` if the maps that mutators usually add to have too many keys together. It takes any object. */
-export function checkMapKeys({ metadata, spec }: Pod): void {
+/** No Pod with more could be changed in the time that a review has. */
+const MAX_CONTAINERS = 10_000;
+
+/** Throws `OverBudgetError` for too many containers, or keys in the maps that mutators add to. It takes any object. */
+export function checkCounts({ metadata, spec }: Pod): void {
+  const containers = containersOf(spec);
+  if (containers.length > MAX_CONTAINERS) {
+    throw new OverBudgetError(`the Pod passes the limit of ${MAX_CONTAINERS} containers; remove some`);
+  }
   let keys = countKeys(metadata?.labels) + countKeys(metadata?.annotations) + countKeys(spec?.nodeSelector);
-  for (const { resources } of containersOf(spec)) {
+  for (const { resources } of containers) {
     if (keys <= MAX_KEYS) keys += countKeys(resources?.requests) + countKeys(resources?.limits);
   }
   if (keys <= MAX_KEYS) return;

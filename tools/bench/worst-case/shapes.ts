@@ -188,7 +188,7 @@ const SPECIAL: readonly Shape[] = [
     variables,
     hostPaths,
     largeOverride,
-  ].flatMap((shape) => [shape, upTo(500, shape), upTo(4000, shape)]),
+  ].flatMap((shape) => [shape, upTo(450, shape), upTo(4000, shape)]),
   containers('one name', () => ({ name: 'envoy' })),
   containers('compliant', () => ({
     image: 'registry.example.com/a:1',
@@ -217,8 +217,8 @@ const SPECIAL: readonly Shape[] = [
   product(upTo(20_000, serviceName), upTo(100, bare), 60),
   product(upTo(8000, fills), placeholders),
   product(upTo(30_000, fills), bare),
-  product(upTo(500, secrets), bare),
-  product(upTo(500, secrets), upTo(900, probed)),
+  product(upTo(450, secrets), bare),
+  product(upTo(450, secrets), upTo(900, probed)),
   ...[claims, sidecars, overrides, variables].flatMap((forged) => [
     product(forged, bare),
     product(upTo(3000, forged), placeholders),

@@ -2,6 +2,7 @@ import { startControlPlane } from '@kube-usher/testing';
 import { writeFile } from 'node:fs/promises';
 import { generateSchemas } from './json-schemas.ts';
 import { generateTables } from './kubernetes-tables.ts';
+import { WITHOUT_PLUGINS } from './probes.ts';
 
 async function write(files: Record<string, string>): Promise<void> {
   for (const [path, text] of Object.entries(files)) await writeFile(path, text);
@@ -9,7 +10,7 @@ async function write(files: Record<string, string>): Promise<void> {
 
 await write(await generateSchemas());
 
-const controlPlane = await startControlPlane();
+const controlPlane = await startControlPlane({ apiServerFlags: [WITHOUT_PLUGINS] });
 try {
   await write(await generateTables(controlPlane));
 } finally {

@@ -2,14 +2,7 @@ import { API_GROUP } from '@kube-usher/documents';
 import { ERROR_IGNORED, INJECTION_LABELS, type Engines } from '@kube-usher/engine';
 import { isNamespace, podTemplateOf } from '@kube-usher/kubernetes';
 import { compileSelector } from '@kube-usher/rule-matching';
-import {
-  namespaceIn,
-  strayFieldsIn,
-  type Admission,
-  type Call,
-  type Inventory,
-  type Selectors,
-} from '@kube-usher/simulation';
+import { namespaceIn, type Admission, type Call, type Inventory, type Selectors } from '@kube-usher/simulation';
 import { titleOf } from './wording.ts';
 
 export interface Knowledge {
@@ -75,7 +68,7 @@ export function compileNotes({
       .flatMap(documentsThatFailedOpen)
       .map((id) => `${id} could not be evaluated for ${titleOf(admission.object)}, which its failurePolicy ignores`),
     ...(admission.assumesDigests ? [UNPINNED] : []),
-    ...strayFieldsIn(admission.object).map((stray) => `${titleOf(admission.object)}: ${stray}`),
+    ...admission.strayFields.map((stray) => `${titleOf(admission.object)}: ${stray}`),
   ];
 }
 

@@ -27,6 +27,7 @@ export async function compile<Name extends WebhookName>(
 ): Promise<Compiled<Name>> {
   const sorted = sortDocuments(configuration);
   const kinds = await loadKinds(ENTRIES.filter((entry) => isNeeded(entry, sorted, webhooks)));
+  for (const kind of kinds.values()) await kind.preload?.(configuration);
   const compilation = new Compilation(configuration, sorted, kinds, options);
   try {
     const engines = (await createEngines(compilation, webhooks, options)) as Pick<Engines, Name>;

@@ -12,6 +12,8 @@ export interface Kind<Spec = unknown, Compiled extends Step = Step> {
   readonly schema: KindSchema<Spec>;
   /** For a kind whose documents do not all run in one webhook. */
   webhookOf?(spec: Spec): WebhookName;
+  /** Loads the code that only some configurations need, since `compile` cannot wait. */
+  preload?(configuration: Configuration): Promise<void>;
   /** Starts nothing: that is for a step's `start`. Throws `DocumentError`. */
   compile(document: Resource<Spec>, context: CompileContext): readonly Compiled[];
   /** For a kind whose documents settle together. Without it, each step is a `Validator` or a `Mutator`. */

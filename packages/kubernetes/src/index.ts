@@ -1,5 +1,8 @@
 export * from './always-filled.ts';
-export * from './api-defaults.ts';
+export { preparedForCreation, type NewObjectFacts } from './api-creation.ts';
+export { basicKindOf, isNamespace, isPod, kindOf, loadKindOf, typeOf, withApiDefaults } from './api-kinds.ts';
+export * from './api-mistakes.ts';
+export type { ApiKind, KindRow, TypeRow } from './api-types.ts';
 export * from './field-types.ts';
 export * from './field-values.ts';
 export * from './image-reference.ts';

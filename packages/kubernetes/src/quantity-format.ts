@@ -3,6 +3,7 @@ import { parseQuantity } from './quantity.ts';
 const DECIMAL_SUFFIXES = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 const BINARY_SUFFIXES = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const ONE = 10n ** 9n;
+const MILLI = 10n ** 6n;
 
 /** The usual forms, which are canonical as they stand. */
 const USUAL = /^[1-9]\d{0,2}(?:m|[KMG]i)?$/;
@@ -36,4 +37,13 @@ function reduce(value: bigint, base: bigint, suffixes: number): [digits: bigint,
   let [digits, steps] = [value, 0];
   for (; steps < suffixes - 1 && digits % base === 0n; steps++) digits /= base;
   return [digits, steps];
+}
+
+/** A quantity in a list of resources, which the API server also rounds up to a thousandth. */
+export function roundedQuantity(given: unknown): unknown {
+  const quantity = canonicalQuantity(given);
+  const value = typeof quantity === 'string' && /[nu]$|e-/.test(quantity) ? parseQuantity(quantity) : undefined;
+  if (value === undefined) return quantity;
+  const step = value < 0n ? -MILLI : MILLI;
+  return formatQuantity(((value + step - step / MILLI) / MILLI) * MILLI, quantity as string);
 }

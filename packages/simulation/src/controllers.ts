@@ -1,7 +1,6 @@
 // What each controller makes of a workload. What a cluster draws at random, or hashes, has a fixed stand-in here.
 import {
   getField,
-  isObject,
   TextMap,
   type JsonObject,
   type KubernetesObject,
@@ -14,6 +13,7 @@ import {
   podTemplateOf,
   typeOf,
   type Container,
+  type NewObjectFacts,
   type Pod,
   type PodSpec,
 } from '@kube-usher/kubernetes';
@@ -70,25 +70,11 @@ export function childOf(workload: KubernetesObject): Creation | undefined {
   };
 }
 
-/** What the API server fills in between the mutating webhooks and the validating ones. */
-export function withSystemFields(object: KubernetesObject, now: number): KubernetesObject {
-  const { generateName, name = generateName && `${generateName.slice(0, 58)}${RANDOM_SUFFIX}` } = object.metadata ?? {};
-  const creationTimestamp = new Date(now).toISOString().replace(/\.\d+/, '');
-  const named = { ...object, metadata: { uid: UID, creationTimestamp, ...object.metadata, name } };
-  const spec = getField(object, 'spec');
-  const template = typeOf(object) === 'batch/v1 Job' ? podTemplateOf(object) : undefined;
-  if (!template || !isObject(spec) || spec.manualSelector === true) return named;
-
-  const { uid } = named.metadata;
-  const selected = { 'batch.kubernetes.io/controller-uid': uid };
-  const labels = {
-    ...selected,
-    'controller-uid': uid,
-    'batch.kubernetes.io/job-name': name ?? '',
-    'job-name': name ?? '',
-  };
-  const selector = spec.selector ?? { matchLabels: selected };
-  return { ...named, spec: { ...spec, selector, template: labelled(template, labels) } } as KubernetesObject;
+/** Stand-ins for what the API server draws for a new object. */
+export function newObjectFacts({ metadata }: KubernetesObject, user: UserInfo, now: number): NewObjectFacts {
+  const { generateName, name = generateName && `${String(generateName as unknown).slice(0, 58)}${RANDOM_SUFFIX}` } =
+    metadata ?? {};
+  return { name, uid: UID, time: new Date(now).toISOString().replace(/\.\d+/, ''), user };
 }
 
 function labelled(pod: Pod, labels: Record<string, string>): Pod {

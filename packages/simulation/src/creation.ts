@@ -1,11 +1,11 @@
 // One CREATE, through the API server's chain of admission.
 import { isEqual, type AdmissionRequest, type KubernetesObject, type UserInfo } from '@kube-usher/admission-types';
 import { NO_REGISTRY, type DigestLookup } from '@kube-usher/engine';
-import { isPod, withApiDefaults } from '@kube-usher/kubernetes';
+import { isPod, preparedForCreation, withApiDefaults, type ApiKind } from '@kube-usher/kubernetes';
 import { builtInRefusals } from './built-in-refusals.ts';
-import { withSystemFields } from './controllers.ts';
+import { newObjectFacts } from './controllers.ts';
 import { requestIn, type Inventory } from './inventory.ts';
-import { runPlugins } from './plugins.ts';
+import { runOtherPlugins, runPlugins } from './plugins.ts';
 import { MADE_UP_DIGEST, refusalsIn, type Refusal } from './refusals.ts';
 import type { Call, CallContext, Webhook } from './webhooks.ts';
 
@@ -31,28 +31,33 @@ export type RunStage = <T>(object: object | undefined, work: () => T) => T;
 
 export interface CreationContext extends CallContext {
   readonly runStage: RunStage;
+  /** A manifest loses the fields that Kubernetes 1.34 would drop. What a cluster has stored keeps all that it has. */
+  readonly isManifest: boolean;
 }
 
 export async function create(
   given: KubernetesObject,
+  kind: ApiKind,
   userInfo: UserInfo,
   chain: Chain,
   context: CreationContext,
 ): Promise<Created> {
-  const { runStage } = context;
+  const { runStage, isManifest } = context;
   const ask = (webhook: Webhook, about: KubernetesObject, how: CallContext): Promise<Call> =>
     runStage(about, () => webhook(requestOf(about), how));
-  const withDefaults = (about: KubernetesObject): KubernetesObject => runStage(about, () => withApiDefaults(about));
+  const withDefaults = (about: KubernetesObject): KubernetesObject =>
+    runStage(about, () => withApiDefaults(about, kind, isManifest ? 'unknown' : 'none'));
   const requestOf = (object: KubernetesObject): AdmissionRequest =>
     requestIn(chain.inventory, object, { userInfo, name: given.metadata?.name, dryRun: context.dryRun });
   const calls: Call[] = [];
-  let object = withDefaults(given);
+  let object = withDefaults(withoutSystemFields(given));
   /** The object as each webhook that was called has left it. */
   const seen = new Map<Webhook, KubernetesObject>();
 
   for (let pass = 1, isChanged = true; pass <= 2 && isChanged; pass++) {
     isChanged = false;
     if (isPod(object)) object = runStage(object, () => runPlugins(object, chain.inventory));
+    else object = runOtherPlugins(object);
     for (const webhook of chain.mutating) {
       if (pass === 2 && (!seen.has(webhook) || isEqual(seen.get(webhook), object))) continue;
       const call = await ask(webhook, object, context);
@@ -72,9 +77,11 @@ export async function create(
   const judging = lacksDigests ? withMadeUpDigests(context) : context;
   const pinned = lacksDigests ? (await ask(chain.defaulter, object, judging)).outcome : undefined;
   const assumesDigests = pinned?.verdict === 'patched';
-  const now = chain.now();
-  const stored = withSystemFields(object, now);
-  const call = await ask(chain.validating, assumesDigests ? withSystemFields(pinned.object, now) : stored, judging);
+  const facts = newObjectFacts(object, userInfo, chain.now());
+  const prepare = (about: KubernetesObject): KubernetesObject =>
+    runStage(about, () => preparedForCreation(about, kind, facts, isManifest ? 'disabled' : 'none'));
+  const stored = prepare(object);
+  const call = await ask(chain.validating, assumesDigests ? prepare(pinned.object) : stored, judging);
   const builtIn = isPod(stored)
     ? runStage(stored, () => builtInRefusals(stored, context.namespace, chain.inventory))
     : [];
@@ -84,6 +91,14 @@ export async function create(
     refusals: [...calls.flatMap(refusalsIn), ...builtIn, ...refusalsIn(call)],
     assumesDigests,
   };
+}
+
+/** The API server clears these before any webhook is called. */
+const SYSTEM_FIELDS = ['uid', 'creationTimestamp', 'deletionTimestamp', 'deletionGracePeriodSeconds', 'selfLink'];
+
+function withoutSystemFields(object: KubernetesObject): KubernetesObject {
+  const fields = Object.entries(object.metadata ?? {}).filter(([field]) => !SYSTEM_FIELDS.includes(field));
+  return { ...object, metadata: Object.fromEntries(fields) };
 }
 
 function withMadeUpDigests(context: CallContext): CallContext {

@@ -1,29 +1,11 @@
 // What the API server finds as it decodes an object, before any webhook is called.
-import { getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
-import { formatPath, suggest, type Path } from '@kube-usher/documents';
-import {
-  conform,
-  elementType,
-  FieldTypeError,
-  isPod,
-  memberType,
-  podTemplatePath,
-  servedVersions,
-  unknownFields,
-  unpadded,
-  type FieldType,
-} from '@kube-usher/kubernetes';
+import type { KubernetesObject } from '@kube-usher/admission-types';
+import { formatPath, suggest } from '@kube-usher/documents';
+import { kindOf, mistakesIn, servedVersions, type ApiKind } from '@kube-usher/kubernetes';
 import type { Inventory } from './inventory.ts';
 import type { Refusal } from './refusals.ts';
 
-/** The type of the parts whose fields we know: any object's metadata, and a Pod or a Pod template. */
-function knownTypeOf(object: KubernetesObject): FieldType {
-  if (isPod(object)) return 'Pod';
-  const rest = podTemplatePath(object)?.reduceRight<FieldType>((inner, step) => ({ [step]: inner }), 'Pod');
-  return { metadata: 'ObjectMeta', ...(rest as object | undefined) };
-}
-
-/** No custom resource can be in these, so a kind that we do not know is a slip, and would pass every policy unseen. */
+/** No custom resource can be in these, so a kind that we do not know is a mistake, and would pass every policy unseen. */
 const CLOSED_GROUPS = ['', 'apps', 'batch', 'extensions'];
 
 export interface Decoding {
@@ -31,15 +13,17 @@ export interface Decoding {
   readonly refusals: readonly Refusal[];
   /** Whether every list and object is one. The webhooks can then have their say too, so that one run shows all. */
   readonly hasShape: boolean;
+  /** A sentence for each field that the API server drops. */
+  readonly strayFields: readonly string[];
 }
 
-interface Mistake {
-  readonly message: string;
-  readonly isOfShape?: boolean;
+/** The object's kind, once `loadKindOf` is done. */
+export function kindIn(inventory: Inventory, object: KubernetesObject): ApiKind {
+  return kindOf(object, inventory.definitionOf(object));
 }
 
 export function decode(object: KubernetesObject, inventory: Inventory): Decoding {
-  const mistakes: Mistake[] = [];
+  const messages: string[] = [];
   const resource = inventory.resourceOf(object);
   // The version of a kind that only the cluster has told us of cannot be checked.
   const versions = CLOSED_GROUPS.includes(resource.group) ? servedVersions(resource) : undefined;
@@ -47,53 +31,28 @@ export function decode(object: KubernetesObject, inventory: Inventory): Decoding
     versions &&
     (resource.namespaced === undefined || (versions.length > 0 && !versions.includes(resource.version)))
   ) {
-    mistakes.push({ message: `Kubernetes has no kind ${object.kind ?? ''} in ${object.apiVersion ?? ''}` });
+    messages.push(`Kubernetes has no kind ${object.kind ?? ''} in ${object.apiVersion ?? ''}`);
   }
-  visit(object, knownTypeOf(object), [], mistakes);
-  return {
-    refusals: mistakes.map(({ message }) => ({ policy: 'kube-apiserver', message })),
-    hasShape: !mistakes.some(({ isOfShape }) => isOfShape),
-  };
-}
-
-function isComposite(type: FieldType): boolean {
-  return typeof type !== 'string' || /^[A-Z]|[\]}]$/.test(type);
-}
-
-function visit(value: unknown, type: FieldType, path: (string | number)[], mistakes: Mistake[]): void {
-  if (value == null || type === 'any' || type === typeof value) return;
-  const inner = (step: string | number, field: unknown, fieldType: FieldType): void => {
-    path.push(step);
-    visit(field, fieldType, path, mistakes);
-    path.pop();
-  };
-  const item = elementType(type, '[]');
-  if (Array.isArray(value) && item !== undefined) {
-    value.forEach((entry, index) => inner(index, entry, item));
-    return;
-  }
-  if (isObject(value) && item === undefined && isComposite(type)) {
-    for (const key in value) inner(key, value[key], memberType(type, key));
-    return;
-  }
-  try {
-    const decoded = conform(type === 'quantity' ? unpadded(value) : value, type);
-    if (decoded !== value && type === 'string') throw new FieldTypeError('must be a string; put it in quotes');
-  } catch (error) {
-    if (!(error instanceof FieldTypeError)) throw error;
-    mistakes.push({
-      message: `${formatPath(path)} ${error.message}`,
-      isOfShape: isComposite(type) || typeof value === 'object',
-    });
-  }
-}
-
-/** The fields of a Pod or a Pod template that Kubernetes does not have. */
-export function strayFieldsIn(object: KubernetesObject): string[] {
-  const at: Path | undefined = isPod(object) ? [] : podTemplatePath(object);
-  const pod = (at as readonly string[] | undefined)?.reduce<unknown>(getField, object);
-  return unknownFields(pod, 'Pod', at).map(
-    ({ path, known }) =>
-      `${formatPath(path)} is not a field that Kubernetes has; ${suggest(String(path.at(-1)), known)}`,
+  const { type, isCustom, resetsStatus } = kindIn(inventory, object);
+  // A custom resource's values are checked only after it has lost its status.
+  const { wrongValues, unknownFields, disabledFields } = mistakesIn(
+    isCustom && resetsStatus ? { ...object, status: null } : object,
+    type,
   );
+  const owner = isCustom ? 'its CustomResourceDefinition' : 'Kubernetes';
+  return {
+    refusals: messages
+      .concat(wrongValues.map(({ path, message }) => `${formatPath(path)} ${message}`))
+      .map((message) => ({ policy: 'kube-apiserver', message })),
+    hasShape: !wrongValues.some(({ isOfShape }) => isOfShape),
+    strayFields: [
+      ...unknownFields.map(
+        ({ path, known }) =>
+          `${formatPath(path)} is not a field that ${path[0] === 'metadata' ? 'Kubernetes' : owner} has; ${suggest(String(path.at(-1)), known)}`,
+      ),
+      ...disabledFields.map(
+        (path) => `${formatPath(path)} is not judged, since Kubernetes 1.34 drops it unless its feature gate is on`,
+      ),
+    ],
+  };
 }

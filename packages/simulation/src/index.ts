@@ -1,4 +1,3 @@
-export { strayFieldsIn } from './decoding.ts';
 export {
   createInventory,
   INVENTORY_KINDS,

@@ -25,6 +25,8 @@ export interface ServedKind {
   readonly kind: string;
   readonly resource: string;
   readonly namespaced: boolean;
+  /** Its CustomResourceDefinition, where that was given. */
+  readonly definition?: object;
   /** Known only from a CustomResourceDefinition. */
   readonly conversion?: CustomConversion;
 }
@@ -42,6 +44,7 @@ export interface Inventory {
   define(served: ServedKind): void;
   /** For a kind that is neither built in nor defined, the plural is a guess and `namespaced` is undefined. */
   resourceOf(object: KubernetesObject): ResourceInfo;
+  definitionOf(object: KubernetesObject): object | undefined;
   conversionOf(object: KubernetesObject): CustomConversion | undefined;
   /** Remembers what it holds now. The function goes back to that. */
   save(): () => void;
@@ -58,7 +61,7 @@ export function createInventory(objects: readonly unknown[] = []): Inventory {
     add(given, defaultNamespace = 'default') {
       if (!isObject(given)) return;
       const served = kindDefinedBy(given);
-      if (served) inventory.define(served);
+      if (served) inventory.define({ ...served, definition: given });
       if (!TYPES.has(typeOf(given))) return;
       const object = withApiDefaults(given);
       const { name = '', namespace = defaultNamespace } = object.metadata ?? {};
@@ -75,6 +78,7 @@ export function createInventory(objects: readonly unknown[] = []): Inventory {
       const served = usual.namespaced === undefined ? kinds.get(kindKeyOf(object)) : undefined;
       return served ? { ...usual, resource: served.resource, namespaced: served.namespaced } : usual;
     },
+    definitionOf: (object) => kinds.get(kindKeyOf(object))?.definition,
     save() {
       const saved = { shelves, kinds };
       shelves = new Map([...shelves].map(([key, shelf]) => [key, new Map(shelf)]));

@@ -1,4 +1,4 @@
-// The API server's default mutating plugins for Pods, in their order.
+// The API server's default mutating plugins, in their order.
 import { clone, getField, isObject, type KubernetesObject } from '@kube-usher/admission-types';
 import {
   containersOf,
@@ -8,6 +8,7 @@ import {
   TOKEN_VOLUME_PREFIX,
   tokenMountFor,
   tokenVolumeFor,
+  typeOf,
   type Pod,
   type PodSpec,
 } from '@kube-usher/kubernetes';
@@ -40,6 +41,27 @@ export function runPlugins(given: Pod, inventory: Inventory): Pod {
   if (!runtimeClass) return pod;
   const overhead = getField(getField(runtimeClass, 'overhead'), 'podFixed');
   return merge(pod, { spec: { overhead, ...(getField(runtimeClass, 'scheduling') as object) } as PodSpec });
+}
+
+const PROTECTIONS: ReadonlyMap<string, string> = new Map([
+  ['v1 PersistentVolume', 'kubernetes.io/pv-protection'],
+  ['v1 PersistentVolumeClaim', 'kubernetes.io/pvc-protection'],
+  ['storage.k8s.io/v1 VolumeAttributesClass', 'kubernetes.io/vac-protection'],
+]);
+
+/** The plugins for other kinds than Pods: a Node starts as not ready, and storage gets a finalizer. */
+export function runOtherPlugins(object: KubernetesObject): KubernetesObject {
+  const type = typeOf(object);
+  if (type === 'v1 Node') {
+    const spec = getField(object, 'spec') as { taints?: { key?: string; effect?: string }[] };
+    const [taints, added] = [entriesOf(spec.taints), { key: 'node.kubernetes.io/not-ready', effect: 'NoSchedule' }];
+    if (taints.some(({ key, effect }) => key === added.key && effect === added.effect)) return object;
+    return { ...object, spec: { ...spec, taints: [...taints, added] } } as KubernetesObject;
+  }
+  const finalizer = PROTECTIONS.get(type);
+  const { finalizers = [] } = object.metadata ?? {};
+  if (finalizer === undefined || finalizers.includes(finalizer)) return object;
+  return { ...object, metadata: { ...object.metadata, finalizers: [...finalizers, finalizer] } };
 }
 
 function useServiceAccount(spec: PodSpec, account: KubernetesObject | undefined): void {

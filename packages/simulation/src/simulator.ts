@@ -1,10 +1,10 @@
 import { TextMap, type KubernetesObject, type UserInfo } from '@kube-usher/admission-types';
 import type { EngineContext, Engines, WebhookName } from '@kube-usher/engine';
-import { isPod, podTemplateOf, withPodTemplate, type Pod } from '@kube-usher/kubernetes';
+import { isPod, loadKindOf, podTemplateOf, withPodTemplate, type Pod } from '@kube-usher/kubernetes';
 import { carry } from './carry.ts';
 import { childOf } from './controllers.ts';
 import { create, type Chain, type Created, type CreationContext, type RunStage } from './creation.ts';
-import { decode } from './decoding.ts';
+import { decode, kindIn } from './decoding.ts';
 import { namespaceIn, namespaceNameIn, requestIn, type Inventory } from './inventory.ts';
 import { withoutPlaceholderDefaults } from './placeholders.ts';
 import { withoutMadeUpDigest, type Refusal } from './refusals.ts';
@@ -51,6 +51,8 @@ export interface Admission {
   readonly callsBetween: readonly Call[];
   /** Whether policies saw made-up digests in place of those that the defaulter would look up. */
   readonly assumesDigests: boolean;
+  /** A sentence for each field of the input that the API server would drop, and that no policy has seen. */
+  readonly strayFields: readonly string[];
 }
 
 export interface Simulator {
@@ -92,7 +94,11 @@ export function createSimulator({
     now,
   };
 
-  function place(given: KubernetesObject, options: AdmitOptions): [KubernetesObject, CreationContext] {
+  function place(
+    given: KubernetesObject,
+    options: AdmitOptions,
+    isManifest = false,
+  ): [KubernetesObject, CreationContext] {
     const name = namespaceNameIn(inventory, given, options.namespace);
     const context: CreationContext = {
       namespace: name === undefined ? undefined : (options.namespaceObject ?? namespaceIn(inventory, name)),
@@ -100,6 +106,7 @@ export function createSimulator({
       explains: options.explains ?? false,
       goesPastDenials: options.goesPastDenials ?? false,
       lookups,
+      isManifest,
       runStage: options.runStage ?? ((_object, work) => work()),
       get signal() {
         return options.signal ?? AbortSignal.timeout(TIMEOUT_MS);
@@ -112,13 +119,14 @@ export function createSimulator({
   async function descendantsOf(workload: KubernetesObject, context: CreationContext): Promise<Created[]> {
     const child = context.runStage(podTemplateOf(workload), () => childOf(workload));
     if (!child) return [];
-    const created = await create(child.object, child.user, chain, context);
+    const created = await create(child.object, kindIn(inventory, child.object), child.user, chain, context);
     return [created, ...(await descendantsOf(created.stored, context))];
   }
 
   return {
     async admit(given, options = {}) {
-      const { refusals: undecoded, hasShape } = decode(given, inventory);
+      await loadKindOf(given);
+      const { refusals: undecoded, hasShape, strayFields } = decode(given, inventory);
       if (!hasShape) {
         return {
           object: given,
@@ -128,10 +136,11 @@ export function createSimulator({
           calls: [],
           callsBetween: [],
           assumesDigests: false,
+          strayFields,
         };
       }
-      const [placed, context] = place(given, options);
-      const own = await create(placed, options.user ?? SOME_USER, chain, context);
+      const [placed, context] = place(given, options, true);
+      const own = await create(placed, kindIn(inventory, given), options.user ?? SOME_USER, chain, context);
       const descendants = await descendantsOf(own.stored, context);
       const pod = descendants.pop();
 
@@ -157,6 +166,7 @@ export function createSimulator({
         calls,
         callsBetween: descendants.flatMap((between) => between.calls),
         assumesDigests: judged.some((created) => created.assumesDigests),
+        strayFields,
       };
     },
     admitPodOf: async (workload, options = {}) => (await descendantsOf(...place(workload, options))).at(-1),

@@ -25,7 +25,7 @@ import { findingOf, VALIDATIONS } from '@kube-usher/validations';
 import * as z from 'zod';
 import { bindingSchema, policySchema, type BindingSpec, type PolicySpec } from './admission-schema.ts';
 import { boundMatch, compileBoundMatcher } from './match-resources.ts';
-import { compileParams } from './params.ts';
+import { compileParams, loadParamKinds } from './params.ts';
 import { compilePolicy, type CompiledPolicy, type Verdict } from './policy.ts';
 
 /** A ValidatingAdmissionPolicy with one of its bindings. As in Kubernetes, an UPDATE answers for old violations too. */
@@ -37,6 +37,7 @@ export interface BoundPolicy extends Validator {
 /** A step for each binding, in order of name. As in Kubernetes, a policy and a binding each do nothing alone. */
 export const policyKind: Kind<PolicySpec, BoundPolicy> = {
   schema: policySchema,
+  preload: loadParamKinds,
   compile(document, context) {
     const policy = compilePolicy(document);
     const guidance = guidanceIn(document.source);

@@ -1,14 +1,6 @@
-import {
-  getField,
-  isObject,
-  setField,
-  valueAt,
-  type AdmissionRequest,
-  type JsonObject,
-  type KubernetesObject,
-} from '@kube-usher/admission-types';
+import { getField, valueAt, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
 import { documentsOf, errorAt, type Configuration, type SourceDocument } from '@kube-usher/documents';
-import { resourceOf } from '@kube-usher/kubernetes';
+import { kindOf, loadKindOf, resourceOf, withApiDefaults } from '@kube-usher/kubernetes';
 import { compileSelector } from '@kube-usher/rule-matching';
 import type { ParamRef, PolicySpec } from './admission-schema.ts';
 
@@ -31,12 +23,20 @@ function fixed(found: ParamsFound): ParamSource {
   return { find: () => found, canFail: typeof found === 'string' };
 }
 
+/** Loads what `compileParams` needs for params of built-in kinds. The documents have not been checked yet. */
+export async function loadParamKinds({ documents }: Configuration): Promise<void> {
+  for (const { value } of documents) {
+    const [apiVersion, kind] = ['apiVersion', 'kind'].map((field) => valueAt(value, ['spec', 'paramKind', field]));
+    if (typeof apiVersion === 'string' && typeof kind === 'string') await loadKindOf({ apiVersion, kind });
+  }
+}
+
 export function compileParams(configuration: Configuration, kind?: ParamKind, ref?: ParamRef): ParamSource {
   if (!kind || !ref) return fixed([null]);
-  const { group, version, namespaced: isBuiltInNamespaced } = resourceOf(kind);
+  const { group, namespaced: isBuiltInNamespaced } = resourceOf(kind);
   const definition = documentsOf(configuration, 'apiextensions.k8s.io/v1', 'CustomResourceDefinition')
-    .map(({ value }) => getField(value, 'spec'))
-    .find((spec) => getField(spec, 'group') === group && valueAt(spec, ['names', 'kind']) === kind.kind);
+    .map(({ value }) => value as object)
+    .find((one) => valueAt(one, ['spec', 'group']) === group && valueAt(one, ['spec', 'names', 'kind']) === kind.kind);
   const sources = configuration.documents.filter(
     ({ value }) => getField(value, 'kind') === kind.kind && resourceOf(value as KubernetesObject).group === group,
   );
@@ -44,15 +44,15 @@ export function compileParams(configuration: Configuration, kind?: ParamKind, re
   const namespaceOf = ({ value }: SourceDocument): string | undefined =>
     (value as KubernetesObject).metadata?.namespace || undefined;
   const isNamespaced = definition
-    ? getField(definition, 'scope') !== 'Cluster'
+    ? valueAt(definition, ['spec', 'scope']) !== 'Cluster'
     : (isBuiltInNamespaced ?? (Boolean(ref.namespace) || sources.some(namespaceOf)));
   if (ref.namespace && !isNamespaced) return fixed(HAS_NAMESPACE);
 
-  const schema = schemaOf(definition, version);
+  const apiKind = kindOf(kind, definition);
   const unmet = compileSelector(ref.selector);
   const byNamespace = new Map<string | undefined, KubernetesObject[]>();
   for (const source of sources) {
-    const { metadata, ...rest } = asStored(source.value, schema) as KubernetesObject;
+    const { metadata, ...rest } = withApiDefaults(source.value as KubernetesObject, apiKind, 'unknown');
     if (ref.name ? metadata?.name !== ref.name : unmet(metadata?.labels)) continue;
     // A manifest with no namespace is meant for wherever it is applied.
     const namespace = isNamespaced ? (namespaceOf(source) ?? (ref.namespace || 'default')) : undefined;
@@ -70,28 +70,4 @@ export function compileParams(configuration: Configuration, kind?: ParamKind, re
     find: ({ namespace }) => (namespace ? (byNamespace.get(namespace) ?? absent) : NEEDS_NAMESPACE),
     canFail: true,
   };
-}
-
-function schemaOf(definition: unknown, version: string): unknown {
-  const versions = getField(definition, 'versions');
-  const served: unknown = Array.isArray(versions) && versions.find((one) => getField(one, 'name') === version);
-  return valueAt(served, ['schema', 'openAPIV3Schema']);
-}
-
-/** An object as the API server would store it: without null fields, and with its schema's defaults. */
-function asStored(value: unknown, schema: unknown): unknown {
-  if (Array.isArray(value)) return value.map((item) => asStored(item, getField(schema, 'items')));
-  if (!isObject(value)) return value;
-
-  const properties = getField(schema, 'properties');
-  const keepsUnknown = getField(schema, 'x-kubernetes-preserve-unknown-fields') === true;
-  const stored: JsonObject = {};
-  for (const key of new Set([...Object.keys(value), ...(isObject(properties) ? Object.keys(properties) : [])])) {
-    const fieldSchema = getField(properties, key) ?? getField(schema, 'additionalProperties');
-    const given = getField(value, key);
-    const isKeptAsIs = fieldSchema === undefined ? keepsUnknown : given === null && getField(fieldSchema, 'nullable');
-    const field = isKeptAsIs ? given : asStored(given ?? getField(fieldSchema, 'default'), fieldSchema);
-    if (field !== undefined) setField(stored, key, field);
-  }
-  return stored;
 }

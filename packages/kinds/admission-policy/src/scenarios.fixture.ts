@@ -1,8 +1,11 @@
 import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
 import { configurationFrom } from '@kube-usher/documents';
-import { requestFor } from '@kube-usher/kubernetes';
+import { loadKindOf, requestFor } from '@kube-usher/kubernetes';
 import { compileValidator } from '../../../catalog/src/catalog.fixture.ts';
 import type { BoundPolicy } from './admission-policies.ts';
+
+// `compileValidator` cannot wait for the table that a ConfigMap needs as params.
+await loadKindOf({ apiVersion: 'v1', kind: 'ConfigMap' });
 
 type Fields = Record<string, unknown>;
 
@@ -80,6 +83,7 @@ export const params = [
   configMap('more-limits', 'shop', { owner: 'bob' }, { use: 'params' }),
   configMap('limits', 'lab', { owner: 'cy' }),
   { apiVersion: 'example.com/v1', kind: 'Limit', metadata: { name: 'keys' }, settings: { most: 2, note: null } },
+  { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'word', namespace: 'shop' }, stringData: { word: 'a' } },
 ];
 
 const never = [{ expression: 'false', message: 'no' }];
@@ -106,6 +110,17 @@ const ref = (fields: Fields) => ({ paramRef: { parameterNotFoundAction: 'Deny', 
 const a = configMap('a');
 
 export const scenarios: readonly Scenario[] = [
+  {
+    title: 'params of a built-in kind have their defaults',
+    policy: {
+      paramKind: { apiVersion: 'v1', kind: 'Secret' },
+      validations: [
+        { expression: 'has(params.stringData)', messageExpression: "params.type + ' ' + params.data.word" },
+      ],
+    },
+    binding: ref({ name: 'word' }),
+    cases: [[a, '422 Opaque YQ==']],
+  },
   {
     title: 'the first failure gives the message and the code',
     policy: {

@@ -29,6 +29,13 @@ const LEFT_OUT = new Set(
 /** Two results are not reproduced offline: the time that a device's taint gets, and the annotation that repeats this status. */
 LEFT_OUT.add('Device.taints').add('autoscaling.v1.HorizontalPodAutoscalerStatus.currentCPUUtilizationPercentage');
 
+/** A field that an object lacks. */
+interface Gap {
+  readonly object: JsonObject;
+  readonly field: string;
+  readonly rest: [type: string, schema: Schema | undefined];
+}
+
 export interface ObjectMaker {
   /** An object of any content, which is seldom valid. `share` is the part of the fields that it has. */
   any(type: string, share: number): JsonObject;
@@ -83,7 +90,7 @@ export function objectMaker(types: DescribedTypes, seed: number): ObjectMaker {
     return [[value, type], ...fieldsOf(type).flatMap(([field, inner]) => objectsIn(value[field], inner))];
   }
 
-  const gapsIn = (root: JsonObject, type: string) =>
+  const gapsIn = (root: JsonObject, type: string): Gap[] =>
     objectsIn(root, type).flatMap(([object, name]) =>
       fieldsOf(name).flatMap(([field, ...rest]) => (field in object ? [] : [{ object, field, rest }])),
     );

@@ -72,8 +72,8 @@ export function childOf(workload: KubernetesObject): Creation | undefined {
 
 /** Stand-ins for what the API server draws for a new object. */
 export function newObjectFacts({ metadata }: KubernetesObject, user: UserInfo, now: number): NewObjectFacts {
-  const { generateName, name = generateName && `${String(generateName as unknown).slice(0, 58)}${RANDOM_SUFFIX}` } =
-    metadata ?? {};
+  const prefix = getField(metadata, 'generateName');
+  const name = metadata?.name ?? (typeof prefix === 'string' ? `${prefix.slice(0, 58)}${RANDOM_SUFFIX}` : undefined);
   return { name, uid: UID, time: new Date(now).toISOString().replace(/\.\d+/, ''), user };
 }
 

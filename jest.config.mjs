@@ -17,8 +17,8 @@ const SUITES = [
   { suffix: 'alerts', programs: ['promtool', 'helm'], remedy: "Install Debian's prometheus package, and micromamba." },
   {
     suffix: 'image',
-    programs: ['buildah', 'runc', 'etcd', 'kube-apiserver'],
-    remedy: "Install Debian's buildah and runc, and micromamba, and run as root.",
+    programs: ['buildah', 'runc', 'docker-registry', 'crane', 'helm', 'etcd', 'kube-apiserver'],
+    remedy: "Install Debian's buildah, runc and docker-registry, and micromamba, and run as root.",
   },
 ];
 

@@ -1,8 +1,9 @@
 // Stands in for the kubelet and kube-proxy: it runs a Deployment's container as a local process, behind its Service.
-import { freePort, mountConfigMap, startProcess, temporaryFolder } from '@kube-usher/testing';
+import { eventually, freePort, mountConfigMap, startProcess, temporaryFolder } from '@kube-usher/testing';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { addReadyEndpoint } from '../examples/webhook/deploy.fixture.ts';
 import { CHART, filesOf, helm, ROOT } from './helm.fixture.ts';
 
 export const NAMESPACE = 'kube-usher';
@@ -50,7 +51,8 @@ export function releaseOn(plane) {
     return args;
   }
 
-  async function startReplica(app) {
+  /** `beforeJoining` runs between the replica's turning ready and its joining the Service. */
+  async function startReplica(app, beforeJoining = async () => {}) {
     if (!services.has(app)) services.set(app, listenAsService(app));
     const { endpoints } = await services.get(app);
     const { spec } = (await get(`/apis/apps/v1/namespaces/${NAMESPACE}/deployments/kube-usher-${app}`)).spec.template;
@@ -65,7 +67,14 @@ export function releaseOn(plane) {
     started.push(program);
     const read = async (path) => (await fetch(`http://127.0.0.1:${opsPort}${path}`)).text();
     await program.until(async () => expect(await read('/readyz')).toBe('ok\n'));
+    await beforeJoining();
     endpoints.push(port);
+    await addReadyEndpoint(plane, NAMESPACE, `kube-usher-${app}`);
+    await program.until(() => expect(program.output()).toContain('"ready"'));
+    await eventually(async () => {
+      if (!program.output().includes('the first rules wait')) return;
+      expect((await get(configurationOf(app))).webhooks.flatMap(({ rules = [] }) => rules)).not.toEqual([]);
+    });
 
     return {
       port,

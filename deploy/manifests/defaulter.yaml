@@ -114,6 +114,12 @@ rules:
     - watch
     - create
     - patch
+  - apiGroups:
+    - discovery.k8s.io
+    resources:
+    - endpointslices
+    verbs:
+    - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -165,6 +171,8 @@ metadata:
     app.kubernetes.io/part-of: kube-usher
 spec:
   replicas: 3
+  # On a first install the rules are written about 3 s after a replica is ready, and `helm --wait` should outlast that.
+  minReadySeconds: 5
   strategy:
     type: RollingUpdate
     rollingUpdate:

@@ -18,8 +18,17 @@ export async function deploy(plane, { name, manifests, main, args = [] }) {
   ]);
   const read = async (path) => (await fetch(`http://${clusterIP}:${opsPort}${path}`)).text();
   await program.until(async () => expect(await read('/readyz')).toBe('ok\n'));
+  await addReadyEndpoint(plane, name, name);
   return { ...program, read, podSpec: spec };
 }
+
+/** A replica waits for this before it writes its first rules. The API server calls the Service's address, and not this one. */
+export const addReadyEndpoint = (plane, namespace, service) =>
+  plane.request('POST', `/apis/discovery.k8s.io/v1/namespaces/${namespace}/endpointslices`, {
+    metadata: { generateName: `${service}-`, labels: { 'kubernetes.io/service-name': service } },
+    addressType: 'IPv4',
+    endpoints: [{ addresses: ['192.0.2.1'], conditions: { ready: true } }],
+  });
 
 export const createPod = (plane, namespace, { metadata, spec } = {}) =>
   plane.request('POST', `/api/v1/namespaces/${namespace}/pods?dryRun=All`, {

@@ -36,6 +36,9 @@ rules:
     resources: [secrets]
     resourceNames: [ndots-certificate]
     verbs: [get, list, watch, create, patch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -37,6 +37,13 @@ subjects:
 {{- end }}
 {{- end -}}
 
+{{/* On a first install, a replica writes its rules once its Service has an endpoint. The slices' names are random. */}}
+{{- define "kube-usher.serviceRules" -}}
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [list]
+{{- end -}}
+
 {{- define "kube-usher.certificateRules" -}}
 - apiGroups: [""]
   resources: [secrets]

@@ -9,6 +9,8 @@ spec:
   {{- if not .autoscaling.enabled }}
   replicas: {{ .replicas }}
   {{- end }}
+  # On a first install the rules are written about 3 s after a replica is ready, and `helm --wait` should outlast that.
+  minReadySeconds: 5
   strategy:
     type: RollingUpdate
     rollingUpdate:

@@ -1,9 +1,10 @@
 import type { Rule } from '@kube-usher/rule-matching';
 import { FIELD_MANAGER, type Api } from './api.ts';
 import { CertificateKeeper, secretsOf, type CertificateOptions } from './certificates/keeper.ts';
-import { planEntries, type Needs } from './entry-plan.ts';
+import { planEntries, type EntryPlan, type Needs } from './entry-plan.ts';
 import { reconcile } from './reconcile.ts';
 import { RuleKeeper } from './rule-keeper.ts';
+import { ServiceWait } from './service-wait.ts';
 import type { Cache, WatchOptions } from './watch.ts';
 import { collectionOf, pathOf, toBase64, type WebhookConfiguration } from './webhook-configuration.ts';
 
@@ -20,6 +21,8 @@ export interface RegistrationOptions {
   readonly certificate?: CertificateOptions;
   /** Hears after each pass of the rules that stand in the cluster, by path. */
   readonly onRules?: (rules: ReadonlyMap<string, readonly Rule[]>) => void;
+  /** Hears that the first rules are held back until the Service has a ready replica. */
+  readonly onServiceWait?: () => void;
   readonly onWrite?: (fields: readonly string[]) => void;
   /** Hears of each failure, and `undefined` after each pass that succeeds. */
   readonly onProblem: (error: unknown) => void;
@@ -29,17 +32,30 @@ export interface RegistrationOptions {
 export type RulePlan = (paths: ReadonlySet<string>) => Needs;
 
 export interface Registration {
-  /** Resolves once these rules, or later ones, are in the cluster. Until the first call, no rule is touched. */
+  /**
+   * Resolves once these rules, or later ones, are in the cluster. On a first install it resolves when a dry run has
+   * accepted them, and they follow once the Service has a ready replica. Until the first call, no rule is touched.
+   */
   setRules(plan: RulePlan): Promise<void>;
   stop(): void;
 }
+
+const SERVICE_POLL_MS = 500;
 
 /** Keeps `caBundle`, `rules` and the version entries in a webhook configuration that someone else made, and no more. */
 export function keepRegistered(options: RegistrationOptions): Registration {
   const { api, name, paths, certificate } = options;
   const collection = collectionOf(options.type);
   const certificates = certificate && new CertificateKeeper(api, certificate);
+  const serviceWait = new ServiceWait(api);
   let wanted: { readonly plan: RulePlan; readonly keeper: RuleKeeper; readonly waiting: (() => void)[] } | undefined;
+
+  function patch({ metadata }: WebhookConfiguration, edits: EntryPlan['edits'], query = ''): Promise<unknown> {
+    return api.call('PATCH', `${collection}/${name}?fieldManager=${FIELD_MANAGER}${query}`, {
+      contentType: 'application/json-patch+json',
+      body: [{ op: 'replace', path: '/metadata/resourceVersion', value: metadata?.resourceVersion }, ...edits],
+    });
+  }
 
   // Each pass reads live, the configuration before the Secret, and writes only if the configuration is still the same.
   // So a replica whose watch lags cannot put back an older bundle.
@@ -47,7 +63,7 @@ export function keepRegistered(options: RegistrationOptions): Registration {
     const rules = wanted;
     const configuration = await api.read<WebhookConfiguration>(`${collection}/${name}`);
     if (!configuration) throw new Error(`there is no ${options.type} webhook configuration named ${name}`);
-    const { webhooks = [], metadata } = configuration;
+    const { webhooks = [] } = configuration;
     const entries = webhooks.filter((entry) => paths.includes(pathOf(entry)));
     if (entries.length === 0) throw new Error(`no entry of ${name} calls the path ${paths.join(' or ')}`);
 
@@ -58,23 +74,28 @@ export function keepRegistered(options: RegistrationOptions): Registration {
     const now = Date.now();
 
     const needs = rules && { ...rules.plan(new Set(entries.map(pathOf))), keeper: rules.keeper };
-    const { edits, standing } = planEntries(webhooks, { paths, caBundle, wanted: needs, now });
+    const { edits: planned, standing } = planEntries(webhooks, { paths, caBundle, wanted: needs, now });
+    const hasRules = rules !== undefined && [...standing.values()].some(({ length }) => length > 0);
+    const isEarly = hasRules && !(await serviceWait.isOver(entries));
+    if (isEarly && rules.waiting.length > 0) {
+      // A replica whose rules would be refused must not turn ready.
+      await patch(configuration, planned, '&dryRun=All');
+      options.onServiceWait?.();
+    }
+    const edits = isEarly ? planEntries(webhooks, { paths, caBundle, wanted: undefined, now }).edits : planned;
     if (edits.length > 0) {
-      await api.call('PATCH', `${collection}/${name}?fieldManager=${FIELD_MANAGER}`, {
-        contentType: 'application/json-patch+json',
-        body: [{ op: 'replace', path: '/metadata/resourceVersion', value: metadata?.resourceVersion }, ...edits],
-      });
+      await patch(configuration, edits);
       options.onWrite?.(edits.map(({ path }) => path));
     }
 
     options.onRules?.(standing);
-    rules?.keeper.written(now);
+    if (!isEarly) rules?.keeper.written(now);
     for (const resolve of rules?.waiting.splice(0) ?? []) resolve();
     if (attempt.status === 'rejected') throw attempt.reason;
     const isBundleNew = edits.some(({ path }) => path.endsWith('/caBundle'));
     const nextStep = renewal && certificates?.published(renewal, isBundleNew);
     options.onProblem(undefined);
-    return Math.min(nextStep ?? Infinity, rules?.keeper.pruneAt ?? Infinity);
+    return Math.min(nextStep ?? Infinity, isEarly ? now + SERVICE_POLL_MS : (rules?.keeper.pruneAt ?? Infinity));
   }
 
   const reconciler = reconcile(pass, options.onProblem);

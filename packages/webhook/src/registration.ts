@@ -45,6 +45,7 @@ export function register(options: RegisterOptions): Registration | undefined {
     ruleGraceMs: settings.ruleGracePeriod,
     certificate: secret && { ...secret, lifetimeMs: settings.certificateLifetime, onCertificate },
     onRules: options.onRules,
+    onServiceWait: () => log.info({ webhookConfiguration: name }, 'the first rules wait for the Service to be ready'),
     onWrite(fields) {
       state.writes++;
       log.info({ webhookConfiguration: name, fields }, 'updated the webhook configuration');

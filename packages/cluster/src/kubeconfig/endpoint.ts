@@ -8,6 +8,7 @@ import type { Endpoint } from '../api.ts';
 import { ExecPlugin, type Surroundings } from './exec-plugin.ts';
 import { readContext, type Context, type UserEntry } from './files.ts';
 import { proxyFor } from './proxy.ts';
+import { checkServerIdentity } from './server-identity.ts';
 
 /** Ends a tunnel that a proxy never opens. The call itself has given up by then. */
 const TUNNEL_TIMEOUT_MS = 20_000;
@@ -70,6 +71,7 @@ function endpointOf({ cluster, user }: Pick<Context, 'cluster' | 'user'>, surrou
   if (proxy && !URL.canParse(proxy)) throw new Error(`the proxy for ${server} is no URL`);
   // As with kubectl, a server without TLS gets no credentials.
   const isSecure = server.startsWith('https:');
+  const hasIpv6Address = server.startsWith('https://[');
   const { exec, tokenFile, token, ...others }: UserEntry = isSecure ? user : {};
   const hasOwn = token || tokenFile || user.username || user['client-certificate'] || user['client-certificate-data'];
   const plugin = exec && !hasOwn ? new ExecPlugin(exec, cluster, surroundings) : undefined;
@@ -122,6 +124,7 @@ function endpointOf({ cluster, user }: Pick<Context, 'cluster' | 'user'>, surrou
       await config.applyToHTTPSOptions(options);
     }
     lastTls = tls;
+    if (hasIpv6Address) options.checkServerIdentity = checkServerIdentity;
     return { options, onUnauthorized: () => plugin?.discard(credential) };
   }
 

@@ -234,7 +234,37 @@ test('with cert-manager, the app reads files, has no access to Secrets, and leav
   expect(webhooks[0].namespaceSelector.matchExpressions[0].values).toContain('cert-manager');
 });
 
+test("on the node's network the apps have ports of their own, and a rollout needs no free node", async () => {
+  const objects = await render({ hostNetwork: true, validator: { replicas: 1, ports: { ops: 9000 } } });
+  const summary = ofKind(objects, 'Deployment').map(({ spec: { strategy, template } }) => {
+    const [{ ports, args }] = template.spec.containers;
+    expect(template.spec).toMatchObject({ hostNetwork: true, dnsPolicy: 'ClusterFirstWithHostNet' });
+    expect(args).toEqual(expect.arrayContaining([`--port=${ports[0].hostPort}`, `--ops-port=${ports[1].hostPort}`]));
+    return [...ports.map(({ hostPort }) => hostPort), strategy.rollingUpdate.maxUnavailable];
+  });
+  // An only replica is never taken away first.
+  expect(summary).toEqual([
+    [8444, 8081, 1],
+    [8443, 8080, 1],
+    [8445, 9000, 0],
+  ]);
+});
+
+test('cert-manager gets a lifetime of exactly an hour', async () => {
+  const objects = await render({ certificate: { source: 'cert-manager', lifetime: '59m060s' } });
+  expect(ofKind(objects, 'Certificate').at(-1).spec.duration).toBe('59m060s');
+});
+
 test.each([
+  [{ certificate: { source: 'cert-manager', lifetime: '30m' } }, /cert-manager needs at least 1h/],
+  [{ certificate: { source: 'cert-manager' }, validator: { certificate: { lifetime: '3599s' } } }, /validator: .* 1h/],
+  [{ certificate: { lifetime: '9s' } }, /from 10s to 87600h/],
+  [{ certificate: { lifetime: '87601h' } }, /from 10s to 87600h/],
+  [{ ruleGracePeriod: '24h1s' }, /at most 24h/],
+  [{ ports: { ops: 8443 } }, /are both 8443/],
+  [{ hostNetwork: true, validator: { ports: { webhook: 8444 } } }, /the defaulter and .* the validator are both 8444/],
+  [{ injectionLabels: [] }, /injectionLabels/],
+  [{ injectionLabels: ['istio-injection'] }, /injectionLabels/],
   [{ replica: 2 }, /additional properties 'replica'/],
   [{ validator: { failurePolicy: 'ignore' } }, /validator\/failurePolicy.*must be one of/],
   [{ validator: { pullSecretNamespaces: ['shop'] } }, /additional properties 'pullSecretNamespaces'/],

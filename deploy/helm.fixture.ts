@@ -24,11 +24,11 @@ export const run = (command, args, { input = '', ...options } = {}) =>
 export const helm = (args, values) =>
   run('helm', [...args, ...(values ? ['--values=-'] : [])], { input: JSON.stringify(values) });
 
-export const renderText = (values = {}, release = 'usher') =>
-  helm(['template', release, CHART, '--namespace=webhooks'], values);
+export const renderText = (values = {}, release = 'usher', namespace = 'webhooks') =>
+  helm(['template', release, CHART, `--namespace=${namespace}`], values);
 
-export const render = async (values, release) =>
-  parseDocuments(await renderText(values, release), 'chart').map(({ value }) => value);
+export const render = async (values, release, namespace) =>
+  parseDocuments(await renderText(values, release, namespace), 'chart').map(({ value }) => value);
 
 /** The files of a volume made of this ConfigMap or Secret, by path. */
 export function filesOf({ kind, data = {}, binaryData = {} }, items) {

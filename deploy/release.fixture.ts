@@ -97,6 +97,7 @@ export function releaseOn(plane) {
     get,
     helm: command,
     startReplica,
+    lastStarted: () => started.at(-1),
     // A port above 1023 needs no root.
     apply: (values, ...flags) =>
       command(['upgrade', '--install', 'kube-usher', CHART, '--set=ports.service=9443', ...flags], values),

@@ -1,3 +1,6 @@
+# A namespace gets sidecars if it has any of these labels. The validator's checks of sidecars follow them too.
+injectionLabels: [sidecar-injection=enabled]
+
 # Each app's section can also hold any of the settings below it, for that app alone. Maps merge, and lists replace.
 sidecarInjector:
   enabled: true
@@ -50,7 +53,7 @@ ruleGracePeriod: 10m
 certificate:
   # self: the app makes and renews its own. cert-manager: a Certificate. secret: a kubernetes.io/tls Secret of yours.
   source: self
-  # For self and cert-manager, in hours, minutes or seconds.
+  # For self and cert-manager, in hours, minutes or seconds. cert-manager needs at least 1h.
   lifetime: 8760h
   certManager:
     # The default is an authority of the app's own, made by cert-manager.
@@ -85,6 +88,9 @@ podLabels: {}
 podAnnotations: {}
 serviceAccountAnnotations: {}
 
+# For a control plane that cannot reach Pods' addresses. Each replica of an app then needs a node of its own. The injector
+# takes the ports below, the defaulter the next ones, and the validator those after, unless an app's section has its own.
+hostNetwork: false
 ports:
   service: 443
   # The API server must be able to reach this port on the Pods.

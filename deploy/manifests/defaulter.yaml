@@ -282,6 +282,9 @@ metadata:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: defaulter
     app.kubernetes.io/part-of: kube-usher
+  annotations:
+    # Otherwise AKS rewrites each namespaceSelector, and Helm's next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: defaulter.kube-usher.dev
     failurePolicy: Fail

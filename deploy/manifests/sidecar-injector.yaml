@@ -217,6 +217,7 @@ spec:
           args:
             - --config=/etc/kube-usher/config
             - --root-namespace=kube-usher
+            - --injection-labels=sidecar-injection=enabled
             - --port=8443
             - --ops-port=8080
             - --webhook-configuration=kube-usher-sidecar-injector
@@ -275,6 +276,10 @@ metadata:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: sidecar-injector
     app.kubernetes.io/part-of: kube-usher
+  annotations:
+    # Otherwise AKS rewrites each namespaceSelector, and Helm's next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
+    kube-usher.dev/injection-labels: "sidecar-injection=enabled"
 webhooks:
   - name: sidecar-injector.kube-usher.dev
     failurePolicy: Fail

@@ -224,6 +224,7 @@ spec:
           args:
             - --config=/etc/kube-usher/config
             - --root-namespace=kube-usher
+            - --injection-labels=sidecar-injection=enabled
             - --port=8443
             - --ops-port=8080
             - --webhook-configuration=kube-usher-validator
@@ -282,6 +283,10 @@ metadata:
     app.kubernetes.io/instance: kube-usher
     app.kubernetes.io/name: validator
     app.kubernetes.io/part-of: kube-usher
+  annotations:
+    # Otherwise AKS rewrites each namespaceSelector, and Helm's next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
+    kube-usher.dev/injection-labels: "sidecar-injection=enabled"
 webhooks:
   - name: validator.kube-usher.dev
     failurePolicy: Fail

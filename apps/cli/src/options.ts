@@ -1,5 +1,5 @@
 // The flags that several commands share.
-import { ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
+import { INJECTION_LABELS_FLAG, ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
 import { EXCLUDED_NAMESPACES } from '@kube-usher/simulation';
 import { Option, type Command } from 'commander';
 
@@ -13,6 +13,7 @@ export interface ClusterFlags {
 export interface SimulationFlags extends ClusterFlags {
   readonly cluster?: boolean;
   readonly rootNamespace?: string;
+  readonly injectionLabels?: string;
   readonly excludeNamespaces?: string;
   readonly lookupDigests?: boolean;
   readonly dockerConfig?: string;
@@ -62,10 +63,12 @@ export function addSimulationOptions(command: Command): Command {
 }
 
 function addSettingOptions(command: Command): Command {
+  const labels = INJECTION_LABELS_FLAG['injection-labels'];
   return command
     .option('--kubeconfig <file>', 'the kubeconfig (default: $KUBECONFIG, or else ~/.kube/config)')
     .option('--context <name>', "the kubeconfig's context (default: its current one)")
     .addOption(rootNamespaceOption())
+    .option('--injection-labels <list>', `${labels.description} (default: ${labels.default})`)
     .option('--exclude-namespaces <list>', `those that the webhooks leave out (default: ${EXCLUDED_NAMESPACES.join()})`)
     .option('--lookup-digests', 'ask registries for the digests that pinDigests needs')
     .option('--docker-config <file>', 'a Docker config.json with credentials for those registries')

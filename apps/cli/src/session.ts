@@ -2,7 +2,7 @@
 import { openSession, type Session, type SessionOptions } from '@kube-usher/audit';
 import type { Cluster } from '@kube-usher/audit/cluster';
 import { readConfiguration } from '@kube-usher/config';
-import type { DigestLookup } from '@kube-usher/engine';
+import { parseInjectionLabels, type DigestLookup } from '@kube-usher/engine';
 import type { SimulationFlags } from './options.ts';
 import type { Terminal } from './terminal.ts';
 
@@ -45,6 +45,7 @@ export async function withSession<T>(
     listener: terminal,
     namespace: flags.namespace,
     rootNamespace: flags.rootNamespace,
+    injectionLabels: flags.injectionLabels === undefined ? undefined : parseInjectionLabels(flags.injectionLabels),
     excludedNamespaces: flags.excludeNamespaces?.split(',').map((name) => name.trim()),
     user:
       (flags.as ?? flags.asGroup)

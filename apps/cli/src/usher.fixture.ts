@@ -32,7 +32,7 @@ export function startApps(api, config) {
   const start = async (app, path) => {
     const name = app === 'defaulter' ? 'zz-defaulter' : app;
     const configurationFor = ({ url, ca }) => {
-      const fields = { rules: undefined, ...chartSelectors(app) };
+      const fields = { rules: undefined, ...chartSelectors(app)[0] };
       const own = webhookConfiguration(app, { url, ca }, fields);
       const open = { ...fields, failurePolicy: 'Ignore' };
       const advisory = webhookConfiguration(`advisory.${app}`, { url: `${url}/advisory`, ca }, open);

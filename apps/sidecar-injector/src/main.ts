@@ -1,14 +1,14 @@
 #!/usr/bin/env node
-import { compileForServer, ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
-import { INJECTION_LABELS } from '@kube-usher/engine';
+import { compileForServer, INJECTION_LABELS_FLAG, ROOT_NAMESPACE_FLAG } from '@kube-usher/catalog';
+import { parseInjectionLabels } from '@kube-usher/engine';
 import { runWebhook } from '@kube-usher/webhook';
 
 await runWebhook(
   {
     name: 'sidecar-injector',
     type: 'mutating',
-    flags: ROOT_NAMESPACE_FLAG,
-    expectedNamespaceLabels: INJECTION_LABELS,
+    flags: { ...ROOT_NAMESPACE_FLAG, ...INJECTION_LABELS_FLAG },
+    expectedNamespaceLabels: (flags) => parseInjectionLabels(flags['injection-labels']),
     load: (configuration, services) => compileForServer('sidecar-injector', configuration, services),
   },
   process,

@@ -11,8 +11,8 @@ groups:
 
       - alert: KubeUsherUnreachable
         expr: |
-          sum(rate(apiserver_admission_webhook_rejection_count{name="WEBHOOK", error_type="calling_webhook_error"}[5m])) > 0
-          or sum(rate(apiserver_admission_webhook_fail_open_count{name="WEBHOOK"}[5m])) > 0
+          sum(rate(apiserver_admission_webhook_rejection_count{name=~"(label-[0-9]+[.])?WEBHOOK", error_type="calling_webhook_error"}[5m])) > 0
+          or sum(rate(apiserver_admission_webhook_fail_open_count{name=~"(label-[0-9]+[.])?WEBHOOK"}[5m])) > 0
         for: 10m
         labels: { severity: critical, job: JOB }
         annotations:

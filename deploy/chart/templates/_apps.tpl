@@ -16,10 +16,22 @@ The enabled apps, as a JSON list. Each is the shared values with its own section
     {{- $_ := set $app "name" $name -}}
     {{- $_ = set $app "fullname" $fullname -}}
     {{- $_ = set $app "namespace" $.Release.Namespace -}}
+    {{- /* After `helm upgrade --reuse-values`, a value that the older chart lacked has no default. */ -}}
+    {{- $_ = set $app "injectionLabels" ($app.injectionLabels | default (list "sidecar-injection=enabled")) -}}
+    {{- $_ = set $app "hostNetwork" ($app.hostNetwork | default false) -}}
     {{- $_ = set $app "mutating" (ne $name "validator") -}}
     {{- /* Mutating webhooks run in order of name, and defaults fit best to a Pod that has its sidecars. */ -}}
     {{- $_ = set $app "configuration" (eq $name "defaulter" | ternary (printf "%s-zz-defaulter" (include "kube-usher.release" $)) $fullname) -}}
     {{- $_ = set $app "webhook" (printf "%s.kube-usher.dev" $name) -}}
+    {{- include "kube-usher.checkDurations" $app -}}
+
+    {{- /* On a node's network the apps share the ports, so each that has none of its own counts up from the shared ones. */ -}}
+    {{- if $app.hostNetwork -}}
+      {{- $offset := get (dict "sidecar-injector" 0 "defaulter" 1 "validator" 2) $name -}}
+      {{- range list "webhook" "ops" -}}
+        {{- $_ = set $app.ports . (dig "ports" . (add (get $shared.ports .) $offset) $own) -}}
+      {{- end -}}
+    {{- end -}}
 
     {{- $excluded := concat (list "kube-system" $app.namespace) ($app.excludeNamespaces | default list) -}}
     {{- if eq $app.certificate.source "cert-manager" -}}
@@ -61,6 +73,7 @@ The enabled apps, as a JSON list. Each is the shared values with its own section
     {{- $apps = append $apps $app -}}
   {{- end -}}
 {{- end -}}
+{{- include "kube-usher.checkPorts" $apps -}}
 {{- toJson $apps -}}
 {{- end -}}
 

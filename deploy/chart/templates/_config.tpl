@@ -36,8 +36,9 @@ metadata:
   namespace: {{ .app.namespace | quote }}
   labels: {{- toYaml .app.labels | nindent 4 }}
   annotations:
-    # Argo CD cannot look up what old replicas still mount. This has it wait for the rollout.
-    argocd.argoproj.io/sync-options: PruneLast=true
+    # Argo CD cannot look up what old replicas still mount. This has it wait for the rollout, and keeps it from
+    # copying the files into an annotation, which has less room for them.
+    argocd.argoproj.io/sync-options: PruneLast=true,ServerSideApply=true
 immutable: true
 data: {{ .data }}
 {{- if ne .binaryData "{}" }}

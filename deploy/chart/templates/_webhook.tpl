@@ -2,16 +2,13 @@
 {{- define "kube-usher.webhookEntry" -}}
 {{- $path := printf "/%s%s" (.app.mutating | ternary "mutate" "validate") (eq .role "advisory" | ternary "/advisory" "") -}}
 {{- $role := .role -}}
+{{- $namespaces := include "kube-usher.namespaceSelector" . | fromJson -}}
 {{- with .app -}}
-{{- $byName := dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" .excluded -}}
-{{- $namespaces := deepCopy (.namespaceSelector | default dict) -}}
-{{- $_ := set $namespaces "matchExpressions" (prepend ($namespaces.matchExpressions | default list) $byName) -}}
 {{- $conditions := .matchConditions | default list -}}
 {{- $objects := deepCopy (.objectSelector | default dict) -}}
 {{- if eq .name "sidecar-injector" -}}
-  {{- $_ = set $namespaces "matchLabels" (set ($namespaces.matchLabels | default dict) "sidecar-injection" "enabled") -}}
   {{- $optOut := dict "key" "kube-usher.dev/inject" "operator" "NotIn" "values" (list "false") -}}
-  {{- $_ = set $objects "matchExpressions" (prepend ($objects.matchExpressions | default list) $optOut) -}}
+  {{- $_ := set $objects "matchExpressions" (prepend ($objects.matchExpressions | default list) $optOut) -}}
 {{- else -}}
   {{- $conditions = prepend $conditions (include "kube-usher.condition" (dict "app" . "role" $role) | fromJson) -}}
 {{- end -}}

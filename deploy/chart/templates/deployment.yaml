@@ -14,7 +14,9 @@ spec:
   strategy:
     type: RollingUpdate
     rollingUpdate:
-      maxUnavailable: 0
+      {{- /* Two replicas cannot have the same ports of a node, so where no node is free an old one must go first. */}}
+      {{- $fewest := .autoscaling.enabled | ternary .autoscaling.minReplicas .replicas | int }}
+      maxUnavailable: {{ and .hostNetwork (gt $fewest 1) | ternary 1 0 }}
       maxSurge: 1
   selector:
     matchLabels: {{- toYaml .selector | nindent 6 }}
@@ -34,6 +36,10 @@ spec:
       # The delay, the API server's longest timeout, and a margin.
       terminationGracePeriodSeconds: {{ add .shutdownDelaySeconds 35 }}
       enableServiceLinks: false
+      {{- if .hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         seccompProfile:
@@ -63,6 +69,9 @@ spec:
           args:
             - --config=/etc/kube-usher/config
             - --root-namespace={{ .namespace }}
+            {{- if ne .name "defaulter" }}
+            - --injection-labels={{ join "," .injectionLabels }}
+            {{- end }}
             - --port={{ .ports.webhook }}
             - --ops-port={{ .ports.ops }}
             - --webhook-configuration={{ .configuration }}
@@ -83,10 +92,13 @@ spec:
           env: {{- toYaml . | nindent 12 }}
           {{- end }}
           ports:
-            - name: webhook
-              containerPort: {{ .ports.webhook }}
-            - name: ops
-              containerPort: {{ .ports.ops }}
+            {{- range list "webhook" "ops" }}
+            - name: {{ . }}
+              containerPort: {{ get $app.ports . }}
+              {{- if $app.hostNetwork }}
+              hostPort: {{ get $app.ports . }}
+              {{- end }}
+            {{- end }}
           startupProbe:
             httpGet: { path: /healthz, port: ops }
             periodSeconds: 1

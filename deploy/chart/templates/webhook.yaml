@@ -1,18 +1,31 @@
 {{- range include "kube-usher.apps" . | fromJsonArray }}
+{{- $app := set . "addedByAKS" (include "kube-usher.addedByAKS" . | fromJsonArray) }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ .mutating | ternary "Mutating" "Validating" }}WebhookConfiguration
 metadata:
   name: {{ .configuration }}
   labels: {{- toYaml .labels | nindent 4 }}
-  {{- if eq .certificate.source "cert-manager" }}
   annotations:
+    # Otherwise AKS rewrites each namespaceSelector, and Helm's next upgrade conflicts with it.
+    admissions.enforcer/disabled: "true"
+    {{- if ne .name "defaulter" }}
+    kube-usher.dev/injection-labels: {{ join "," .injectionLabels | quote }}
+    {{- end }}
+    {{- if eq .certificate.source "cert-manager" }}
     cert-manager.io/inject-ca-from: {{ .namespace }}/{{ .fullname }}
-  {{- end }}
+    {{- end }}
 webhooks:
   - name: {{ .webhook }}
     failurePolicy: {{ .failurePolicy }}
     {{- include "kube-usher.webhookEntry" (dict "app" . "role" "enforcing") | nindent 4 }}
+  {{- if eq .name "sidecar-injector" }}
+  {{- range $index := untilStep 1 (len .injectionLabels) 1 }}
+  - name: label-{{ add1 $index }}.{{ $app.webhook }}
+    failurePolicy: {{ $app.failurePolicy }}
+    {{- include "kube-usher.webhookEntry" (dict "app" $app "role" "enforcing" "index" $index) | nindent 4 }}
+  {{- end }}
+  {{- end }}
   {{- $mayShadow := or .config.existingConfigMap .config.binaryFiles (toJson .config.files | contains "Shadow") }}
   {{- if or (not .mutating) (and (eq .name "defaulter") $mayShadow) }}
   # For requests that can only earn a warning or an audit note, so that an outage does not block them.

@@ -1,5 +1,5 @@
 import { API_GROUP } from '@kube-usher/documents';
-import { ERROR_IGNORED, INJECTION_LABELS, type Engines } from '@kube-usher/engine';
+import { describeInjectionLabels, ERROR_IGNORED, type Engines, type InjectionLabels } from '@kube-usher/engine';
 import { isNamespace, podTemplateOf } from '@kube-usher/kubernetes';
 import { compileSelector } from '@kube-usher/rule-matching';
 import { namespaceIn, type Admission, type Call, type Inventory, type Selectors } from '@kube-usher/simulation';
@@ -9,13 +9,10 @@ export interface Knowledge {
   readonly engines: Engines;
   readonly inventory: Inventory;
   /** Those of the validator, which leave out the same namespaces as the others', and ask for no label. */
-  readonly selectors: Selectors;
+  readonly selectors: Selectors | undefined;
+  readonly injectionLabels: InjectionLabels;
   readonly hasCluster: boolean;
 }
-
-const LABEL = Object.entries(INJECTION_LABELS)
-  .map((entry) => entry.join('='))
-  .join();
 
 const UNPINNED =
   'images that the defaulter would pin are shown unpinned, and judged as pinned; add --lookup-digests to ask their registries';
@@ -25,9 +22,12 @@ export function compileNotes({
   engines,
   inventory,
   selectors,
+  injectionLabels,
   hasCluster,
 }: Knowledge): (admission: Admission) => string[] {
-  const whyLeftOut = compileSelector(selectors.namespaceSelector);
+  const whyLeftOut = compileSelector(selectors?.namespaceSelector);
+  const labels = describeInjectionLabels(injectionLabels);
+  const firstLabel = describeInjectionLabels(injectionLabels.slice(0, 1));
   const sources = hasCluster ? 'the input' : 'the input or the configuration folder, or pass --cluster';
   const rules = [engines.defaulter, engines.validator].flatMap((one) => [...one.rules, ...one.advisoryRules]);
   const namedGroups = new Set(rules.flatMap(({ apiGroups }) => apiGroups));
@@ -40,13 +40,13 @@ export function compileNotes({
     }
     if (!inventory.get('Namespace', name)) {
       return [
-        `namespace ${name} is unknown, so it counts as unlabelled, without ${LABEL}; add its Namespace to ${sources}`,
+        `namespace ${name} is unknown, so it counts as unlabelled, without ${labels}; add its Namespace to ${sources}`,
       ];
     }
-    const remedy = hasCluster ? `run: kubectl label namespace ${name} ${LABEL}` : 'add the label to its Namespace';
+    const remedy = hasCluster ? `run: kubectl label namespace ${name} ${firstLabel}` : 'add the label to its Namespace';
     return engines['sidecar-injector'].steps.length > 0 &&
       calls.some(({ webhook, miss }) => webhook === 'sidecar-injector' && miss?.by === 'namespaceSelector')
-      ? [`namespace ${name} lacks the label ${LABEL}, so it gets no sidecars; ${remedy}`]
+      ? [`namespace ${name} lacks the label ${labels}, so it gets no sidecars; ${remedy}`]
       : [];
   }
 

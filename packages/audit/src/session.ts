@@ -2,7 +2,7 @@
 import type { KubernetesObject, UserInfo } from '@kube-usher/admission-types';
 import { compile, type Compiled, type CompileOptions } from '@kube-usher/catalog';
 import type { Configuration } from '@kube-usher/documents';
-import { WEBHOOK_NAMES, type Engines, type WebhookName } from '@kube-usher/engine';
+import { parseInjectionLabels, WEBHOOK_NAMES, type Engines, type WebhookName } from '@kube-usher/engine';
 import { isNamespace } from '@kube-usher/kubernetes';
 import {
   chartSelectors,
@@ -20,7 +20,10 @@ import type { Listener } from './listener.ts';
 import { compileUnjudged } from './unjudged.ts';
 import { titleOf } from './wording.ts';
 
-export interface SessionOptions extends Pick<CompileOptions, 'rootNamespace' | 'digestOf' | 'onOutput'> {
+export interface SessionOptions extends Pick<
+  CompileOptions,
+  'rootNamespace' | 'injectionLabels' | 'digestOf' | 'onOutput'
+> {
   readonly listener: Listener;
   readonly cluster?: Cluster | undefined;
   /** The input, whose Namespaces and the like go before the cluster's and the folder's. */
@@ -66,19 +69,31 @@ export async function openSession(configuration: Configuration, given: SessionOp
   const inventory = createInventory(cluster ? [] : configuration.documents.map(({ value }) => value));
   await cluster?.fill(inventory, given.objects);
   const registered = excludedNamespaces ? undefined : await cluster?.registrations();
-  const selectorsOf = (name: WebhookName): Selectors =>
-    registered?.find(({ webhook }) => webhook === name)?.entry ?? chartSelectors(name, excludedNamespaces);
+  const injectionLabels =
+    given.injectionLabels ?? parseInjectionLabels(registered?.find((one) => one.injectionLabels)?.injectionLabels);
+  function selectorsOf(name: WebhookName): readonly Selectors[] {
+    const isReplaced = name === 'sidecar-injector' && given.injectionLabels !== undefined;
+    const found = isReplaced ? undefined : registered?.find(({ webhook }) => webhook === name);
+    return found ? [found.entry, ...found.labelEntries] : chartSelectors(name, excludedNamespaces, injectionLabels);
+  }
 
   const compiled = await compile(configuration, WEBHOOK_NAMES, {
     // The webhooks' Services are in the release's namespace, which is the root one.
     rootNamespace: given.rootNamespace ?? registered?.[0]?.entry.clientConfig.service?.namespace,
+    injectionLabels,
     digestOf: given.digestOf,
     limitRanges: () => (name) => inventory.list('LimitRange', name),
     onOutput: given.onOutput,
   });
   const { engines } = compiled;
   const simulator = createSimulator({ engines, inventory, selectorsOf, now: Date.now });
-  const notesOn = compileNotes({ engines, inventory, selectors: selectorsOf('validator'), hasCluster: !!cluster });
+  const notesOn = compileNotes({
+    engines,
+    inventory,
+    selectors: selectorsOf('validator')[0],
+    injectionLabels,
+    hasCluster: !!cluster,
+  });
   const unjudgedIn = compileUnjudged(engines, inventory);
 
   const session: Session = {

@@ -17,10 +17,12 @@ import {
   compileException,
   createMutatingEngine,
   exceptionSchema,
+  INJECTION_LABELS,
   type Awaitable,
   type CompileContext,
   type EngineSettings,
   type Exception,
+  type InjectionLabels,
   type Kind,
   type LimitRangeLookup,
   type Lookup,
@@ -58,6 +60,7 @@ export interface KindSteps {
  */
 export class Compilation implements CompileContext {
   readonly configuration: Configuration;
+  readonly injectionLabels: InjectionLabels;
   readonly onOutput: CompileContext['onOutput'];
   /** The mistakes that did not keep a document from loading. */
   readonly warnings: Problem[] = [];
@@ -74,6 +77,7 @@ export class Compilation implements CompileContext {
 
   constructor(configuration: Configuration, sorted: SortedDocuments, kinds: LoadedKinds, options: CompileOptions) {
     this.configuration = configuration;
+    this.injectionLabels = options.injectionLabels ?? [INJECTION_LABELS];
     this.onOutput = options.onOutput;
     this.#sorted = sorted;
     this.#kinds = kinds;

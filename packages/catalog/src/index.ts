@@ -1,4 +1,4 @@
 export { compile, type Compiled } from './compile.ts';
 export { ownSchemas } from './entries.ts';
 export { DEFAULT_ROOT_NAMESPACE, type CompileOptions } from './options.ts';
-export { compileForServer, ROOT_NAMESPACE_FLAG } from './server.ts';
+export { compileForServer, INJECTION_LABELS_FLAG, ROOT_NAMESPACE_FLAG } from './server.ts';

@@ -1,5 +1,5 @@
 import type { Problem } from '@kube-usher/documents';
-import type { Awaitable, CompileContext, DigestLookup, LimitRangeLookup } from '@kube-usher/engine';
+import type { Awaitable, CompileContext, DigestLookup, InjectionLabels, LimitRangeLookup } from '@kube-usher/engine';
 
 /** The root namespace where no release says otherwise, as on a laptop. */
 export const DEFAULT_ROOT_NAMESPACE = 'kube-usher';
@@ -7,6 +7,8 @@ export const DEFAULT_ROOT_NAMESPACE = 'kube-usher';
 export interface CompileOptions {
   /** A document of ours may name this namespace or none. Either way it holds everywhere. */
   readonly rootNamespace?: string | undefined;
+  /** Those by which the API server selects namespaces for the injector. The default is the chart's. */
+  readonly injectionLabels?: InjectionLabels | undefined;
   /** The time in milliseconds since 1970. The default is the clock's. */
   readonly now?: () => number;
   /** The milliseconds of CPU used so far, by which a review's budget runs out. The default is this thread's. */

@@ -34,6 +34,7 @@ export async function preparePreview(
     return createPodPreview({
       ...compilation.settings,
       engines: { 'sidecar-injector': injector, defaulter, validator: createValidatingEngine(parts) },
+      injectionLabels: compilation.injectionLabels,
       objects: compilation.configuration.documents.map(({ value }) => value),
       onError,
     });

@@ -1,7 +1,14 @@
 // What the three servers have in common when they load a configuration.
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import type { Configuration } from '@kube-usher/documents';
-import type { DigestLookup, Engines, WebhookName } from '@kube-usher/engine';
+import {
+  describeInjectionLabels,
+  INJECTION_LABELS,
+  parseInjectionLabels,
+  type DigestLookup,
+  type Engines,
+  type WebhookName,
+} from '@kube-usher/engine';
 import { compile } from './compile.ts';
 import { DEFAULT_ROOT_NAMESPACE } from './options.ts';
 
@@ -12,11 +19,18 @@ export const ROOT_NAMESPACE_FLAG = {
   },
 } as const;
 
+export const INJECTION_LABELS_FLAG = {
+  'injection-labels': {
+    description: 'the labels, as a=b,c=d, of which any one selects a namespace for the injector',
+    default: describeInjectionLabels([INJECTION_LABELS]),
+  },
+} as const;
+
 /** The part of a server's `Services` that is used here. */
 export interface ServerServices {
   readonly log: { warn(fields: object, message: string): void };
   readonly cluster?: { watch(path: string): Promise<{ inNamespace(namespace: string): readonly KubernetesObject[] }> };
-  readonly flags: { readonly 'root-namespace'?: string };
+  readonly flags: { readonly 'root-namespace'?: string; readonly 'injection-labels'?: string };
 }
 
 /** One webhook's engine. Closing it stops all that was started for it. */
@@ -28,6 +42,7 @@ export async function compileForServer<Name extends WebhookName>(
 ): Promise<Engines[Name]> {
   const compiled = await compile(configuration, [webhook], {
     rootNamespace: flags['root-namespace'],
+    injectionLabels: parseInjectionLabels(flags['injection-labels']),
     digestOf,
     limitRanges:
       cluster &&

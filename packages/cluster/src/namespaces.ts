@@ -12,15 +12,19 @@ export type NamespaceLookup = (
 ) => KubernetesObject | Promise<KubernetesObject>;
 
 /**
- * Looks in the cache, and asks the API server on a miss. A cached namespace that lacks `expectedLabels` may be older
- * than the one by which the API server chose to call us, so that is read live too, and used if the read fails.
+ * Looks in the cache, and asks the API server on a miss. A cached namespace with none of the sets in
+ * `expectedLabels` may be older than the one by which the API server chose to call us, so that is read live
+ * too, and used if the read fails.
  */
 export function createNamespaceLookup(
   api: Api,
   cache: Pick<Cache<KubernetesObject>, 'get'>,
-  expectedLabels: Readonly<Record<string, string>> = {},
+  ...expectedLabels: readonly Readonly<Record<string, string>>[]
 ): NamespaceLookup {
-  const expected = Object.entries(expectedLabels);
+  const expected = expectedLabels.map((labels) => Object.entries(labels));
+  const isSelected = ({ metadata }: KubernetesObject): boolean =>
+    expected.length === 0 ||
+    expected.some((labels) => labels.every(([key, value]) => metadata?.labels?.[key] === value));
   const reads = new Map<string, Promise<KubernetesObject>>();
 
   function readShared(name: string): Promise<KubernetesObject> {
@@ -38,7 +42,7 @@ export function createNamespaceLookup(
 
   return (name, context) => {
     const cached = cache.get(name);
-    if (cached && expected.every(([key, value]) => cached.metadata?.labels?.[key] === value)) return cached;
+    if (cached && isSelected(cached)) return cached;
     return untilAborted(readShared(name), context.signal).catch((cause: unknown) => {
       const known = cache.get(name);
       if (known) return known;

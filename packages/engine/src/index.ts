@@ -30,4 +30,5 @@ export { matchedBefore } from './validating/judge.ts';
 export type { UsedException, Validation, Violation } from './validating/result.ts';
 export * from './validating/subject.ts';
 export { readAlikeInEveryVersion, versionsNamed } from './versions.ts';
+export * from './injection-labels.ts';
 export * from './webhooks.ts';

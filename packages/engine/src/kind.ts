@@ -1,6 +1,7 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import type { Configuration, KindSchema, Problem, Resource } from '@kube-usher/documents';
 import type { Pod } from '@kube-usher/kubernetes';
+import type { InjectionLabels } from './injection-labels.ts';
 import type { Lookup } from './lookups.ts';
 import type { MutatingEngine } from './mutating/engine.ts';
 import type { SidecarFinder } from './sidecar-comparison.ts';
@@ -24,6 +25,7 @@ export interface Kind<Spec = unknown, Compiled extends Step = Step> {
 
 export interface CompileContext {
   readonly configuration: Configuration;
+  readonly injectionLabels: InjectionLabels;
   /** The documents of a kind, checked, in order of name. Throws `DocumentError`. */
   documentsOf<Spec>(schema: KindSchema<Spec>): readonly Resource<Spec>[];
   readonly findSidecar: SidecarFinder;

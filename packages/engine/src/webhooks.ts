@@ -13,8 +13,6 @@ export interface Engines {
   readonly validator: ValidatingEngine;
 }
 
-/** The label by which a namespace asks for injection. The API server does the selecting. */
-export const INJECTION_LABELS: Readonly<Record<string, string>> = { 'sidecar-injection': 'enabled' };
 /** The label or annotation by which a Pod opts out of injection. */
 export const INJECT_KEY = `${API_GROUP}/inject`;
 /** The annotation in which the injector records what it added to a Pod. */

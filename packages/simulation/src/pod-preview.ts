@@ -6,6 +6,7 @@ import {
   OverBudgetError,
   type Engines,
   type EngineSettings,
+  type InjectionLabels,
   type PodPreview,
   type PreviewWarnings,
   type StepContext,
@@ -21,6 +22,7 @@ import { chartSelectors } from './webhooks.ts';
 
 export interface PreviewOptions extends EngineSettings {
   readonly engines: Engines;
+  readonly injectionLabels: InjectionLabels;
   /** Stand-ins for the ServiceAccounts, PriorityClasses and the like that the API server's plugins read. */
   readonly objects: readonly unknown[];
   /** Hears why no warning could be worked out. The text quotes no object. */
@@ -45,7 +47,14 @@ const WORKLOAD_RULES: readonly Rule[] = [...new Set(WORKLOAD_KINDS.map((kind) =>
   }),
 );
 
-export function createPodPreview({ engines, objects, lookups, now, onError }: PreviewOptions): PodPreview {
+export function createPodPreview({
+  engines,
+  injectionLabels,
+  objects,
+  lookups,
+  now,
+  onError,
+}: PreviewOptions): PodPreview {
   const inFolder = createInventory(objects);
   const inventory: Inventory = {
     ...inFolder,
@@ -53,7 +62,7 @@ export function createPodPreview({ engines, objects, lookups, now, onError }: Pr
       kind === 'LimitRange' ? lookups.limitRangesOf(namespace) : inFolder.list(kind, namespace),
   };
   // The API server has sent the workload, so its namespace is not one that is left out.
-  const selectorsOf: typeof chartSelectors = (webhook) => chartSelectors(webhook, []);
+  const selectorsOf: typeof chartSelectors = (webhook) => chartSelectors(webhook, [], injectionLabels);
   // A workload's author must not be able to make us call a registry for a Pod that may never exist.
   const simulator = createSimulator({ engines, inventory, selectorsOf, now, lookups: { digestOf: undefined } });
 

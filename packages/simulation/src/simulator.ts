@@ -13,8 +13,8 @@ import { chartSelectors, createWebhook, type Call, type Selectors, type Webhook 
 export interface SimulatorOptions {
   readonly engines: Engines;
   readonly inventory: Inventory;
-  /** How each webhook is registered. The default is as the chart does it. */
-  readonly selectorsOf?: (webhook: WebhookName) => Selectors;
+  /** The selectors of each webhook's entries. The default is as the chart does it. */
+  readonly selectorsOf?: (webhook: WebhookName) => readonly Selectors[];
   readonly now: () => number;
   /** Look-ups that replace the engines' own. */
   readonly lookups?: EngineContext['lookups'];

@@ -6,6 +6,7 @@ import {
   type EngineContext,
   type Engines,
   type Explanation,
+  type InjectionLabels,
   type Mutation,
   type Validation,
   type WebhookName,
@@ -40,14 +41,18 @@ export interface CallContext {
 
 export type Webhook = (request: AdmissionRequest, context: CallContext) => Promise<Call>;
 
-/** The selectors with which the chart registers a webhook. */
-export function chartSelectors(webhook: WebhookName, excluded = EXCLUDED_NAMESPACES): Selectors {
+/** The selectors of each entry with which the chart registers a webhook. The injector has one for each label. */
+export function chartSelectors(
+  webhook: WebhookName,
+  excluded = EXCLUDED_NAMESPACES,
+  injectionLabels: InjectionLabels = [INJECTION_LABELS],
+): Selectors[] {
   const matchExpressions = [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: excluded }] as const;
-  if (webhook !== 'sidecar-injector') return { namespaceSelector: { matchExpressions } };
-  return {
-    namespaceSelector: { matchLabels: INJECTION_LABELS, matchExpressions },
+  if (webhook !== 'sidecar-injector') return [{ namespaceSelector: { matchExpressions } }];
+  return injectionLabels.map((matchLabels) => ({
+    namespaceSelector: { matchLabels, matchExpressions },
     objectSelector: { matchExpressions: [{ key: INJECT_KEY, operator: 'NotIn', values: ['false'] }] },
-  };
+  }));
 }
 
 const NEVER_SENT: Miss = { by: 'rules', why: 'the API server sends no webhook its own admission settings' };
@@ -55,11 +60,18 @@ const NEVER_SENT: Miss = { by: 'rules', why: 'the API server sends no webhook it
 export function createWebhook(
   webhook: WebhookName,
   engine: Engines[WebhookName],
-  { namespaceSelector, objectSelector }: Selectors,
+  entries: readonly Selectors[],
   inventory: Inventory,
 ): Webhook {
   const rules = [...engine.rules, ...engine.advisoryRules];
-  const matcher = compileMatch({ rules, namespaceSelector, objectSelector });
+  const matchers = entries.map(({ namespaceSelector, objectSelector }) =>
+    compileMatch({ rules, namespaceSelector, objectSelector }),
+  );
+  // The entries differ only in the namespaces that they select, so one that selects this namespace decides.
+  const matcher = (request: AdmissionRequest, namespace: KubernetesObject | undefined): Miss | undefined =>
+    matchers
+      .map((matches) => matches(request, namespace))
+      .reduce((first, next) => (first?.by === 'namespaceSelector' && next?.by !== first.by ? next : first));
   return async (request, context) => {
     const { namespace, explains, lookups } = context;
     const steps: Explanation[] = [];

@@ -32,13 +32,18 @@ export interface FlagDefinition {
   readonly default?: string;
 }
 
+type Labels = Readonly<Record<string, string>>;
+
 interface Common<Flag extends string> {
   /** Names the program in its logs and its help. */
   readonly name: string;
   /** Further flags, each with one value, by their names without the dashes: `{ 'cache-ttl': { description } }`. */
   readonly flags?: Readonly<Record<Flag, FlagDefinition>>;
-  /** Labels by which the webhook configuration selects namespaces. A cached namespace without them is read live. */
-  readonly expectedNamespaceLabels?: Readonly<Record<string, string>>;
+  /**
+   * Labels by which the webhook configuration selects namespaces. A cached namespace without them is read live. A
+   * function of the flags gives a list, of which any one selects.
+   */
+  readonly expectedNamespaceLabels?: Labels | ((flags: Services<Flag>['flags']) => readonly Labels[]);
 }
 
 /** A webhook that is compiled from the folder that `--config` names. */

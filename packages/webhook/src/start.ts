@@ -49,9 +49,11 @@ export async function startWebhook(
 
   whyNotReady = 'listing namespaces';
   await namespaces?.listed;
+  const { expectedNamespaceLabels: labels = {} } = definition;
+  const expectedLabels = typeof labels === 'function' ? labels(settings.ownFlags) : [labels];
   const lookUp: NamespaceLookup =
     cluster && namespaces
-      ? createNamespaceLookup(cluster.api, namespaces, definition.expectedNamespaceLabels)
+      ? createNamespaceLookup(cluster.api, namespaces, ...expectedLabels)
       : (name) => slot.current.namespaces.get(name) ?? namespaceNamed(name);
 
   whyNotReady = 'waiting for a certificate that the API server trusts';

@@ -5,6 +5,7 @@ import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Define } from '../command.ts';
 import { configOption, examples } from '../options.ts';
+import { whyTooLarge, type ConfigValues } from '../release-size.ts';
 
 /** The chart's names for the apps. */
 const APPS = ['sidecarInjector', 'defaulter', 'validator'];
@@ -15,19 +16,28 @@ const UNSAFE_IN_YAML = /[^\t\n\r -~\u00a0-\u2027\u202a-\ufffd]/;
 
 type File = readonly [path: string, bytes: Buffer];
 
+interface Flags {
+  readonly config: string;
+  readonly app?: string;
+  readonly serverSide?: boolean;
+}
+
 export const define: Define = (command, terminal) => {
   command
     .description('Print a configuration folder as values for the Helm chart, with subfolders, templates and modules.')
     .addOption(configOption())
     .addOption(new Option('--app <name>', 'give the folder to one app only').choices(APPS))
+    .option('--server-side', 'allow more than a client-side kubectl apply could hold')
     .addHelpText('after', examples('usher helm-values -c config/ > config-values.json'))
-    .action(async ({ config, app }: { readonly config: string; readonly app?: string }) => {
+    .action(async ({ config, app, serverSide = false }: Flags) => {
       const values = { config: configOf(config) };
+      const why = whyTooLarge(values.config, { apps: app === undefined ? APPS.length : 1, isServerSide: serverSide });
+      if (why !== undefined) throw new Error(`${config}: ${why}`);
       await terminal.write(`${JSON.stringify(app === undefined ? values : { [app]: values }, undefined, 2)}\n`);
     });
 };
 
-function configOf(folder: string): object {
+function configOf(folder: string): ConfigValues {
   const all = readFolder(folder);
   if (all.length === 0) throw new Error(`${folder} holds no file`);
   const texts = all.filter(([, bytes]) => isUtf8(bytes) && !UNSAFE_IN_YAML.test(bytes.toString()));

@@ -21,6 +21,10 @@ import { isMadeByWorkload } from '../pod-groups.ts';
 export interface Registration {
   readonly webhook: WebhookName;
   readonly entry: WebhookEntry & Selectors & { readonly failurePolicy?: string };
+  /** The injector's entries for its second and later labels. */
+  readonly labelEntries: readonly (WebhookEntry & Selectors)[];
+  /** As `a=b,c=d`, where the chart has recorded them. */
+  readonly injectionLabels: string | undefined;
 }
 
 export interface Discovery {
@@ -172,10 +176,13 @@ export async function openCluster(options: ClusterOptions, listener: Listener): 
         const found: Registration[] = [];
         for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
           const type = { apiVersion: 'admissionregistration.k8s.io/v1', kind };
-          for await (const { webhooks = [] } of listIn<WebhookConfiguration>(undefined, type)) {
+          for await (const { metadata, webhooks = [] } of listIn<WebhookConfiguration>(undefined, type)) {
             for (const entry of webhooks) {
               const webhook = WEBHOOK_NAMES.find((name) => entry.name === `${name}.kube-usher.dev`);
-              if (webhook) found.push({ webhook, entry });
+              if (!webhook) continue;
+              const labelEntries = webhooks.filter(({ name }) => /^label-\d+\.(.*)/.exec(name)?.[1] === entry.name);
+              const injectionLabels = metadata?.annotations?.['kube-usher.dev/injection-labels'];
+              found.push({ webhook, entry, labelEntries, injectionLabels });
             }
           }
         }

@@ -424,6 +424,7 @@ describe('an exception for a sidecar', () => {
     ['is for windows', { os: 'windows' }],
     ['gets its canary', { canary: { namespaces: ['shop'] } }],
     ['lacks the label sidecar-injection=enabled', {}, { namespace: { metadata: { name: 'shop' } } }],
+    ['lacks the label a=b or c=d', {}, { injectionLabels: [{ a: 'b' }, { c: 'd' }] }],
     ['lacks allowHostNetwork', {}, {}, (_, { spec }) => (spec!.hostNetwork = true)],
   ])(
     'does not hold for a copy that the platform would not inject: %s',
@@ -436,6 +437,15 @@ describe('an exception for a sidecar', () => {
       );
     },
   );
+
+  test('holds in a namespace that has any one of the injection labels', () => {
+    const options = {
+      injectionLabels: [{ a: 'b' }, { c: 'd' }],
+      namespace: { metadata: { name: 'shop', labels: { c: 'd' } } },
+    };
+    const { violations } = validatorOf([meshSidecar(), ...guards], options).create(mutated([meshSidecar()]));
+    expect(violations.filter(({ container }) => container === 'net')).toEqual([]);
+  });
 
   describe("does not lend the sidecar's rights to another container", () => {
     const template = `

@@ -28,7 +28,7 @@ export function combineSidecars(sidecars: readonly Sidecar[], context: CompileCo
       const sidecar = configured.byName.get(name);
       if (!sidecar) return undefined;
       if (sidecars.some(hasFixedResources)) context.require('LimitRange');
-      createComparer ??= createComparers(configured, context.engineOf('defaulter'));
+      createComparer ??= createComparers(configured, context.engineOf('defaulter'), context.injectionLabels);
       const compare = comparers.get(sidecar) ?? createComparer(sidecar);
       comparers.set(sidecar, compare);
       return compare;

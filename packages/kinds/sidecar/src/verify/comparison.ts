@@ -3,6 +3,7 @@ import {
   oncePerSubject,
   type Awaitable,
   type CompareWithSidecar,
+  type InjectionLabels,
   type MutatingEngine,
   type SidecarComparison,
   type StepContext,
@@ -33,13 +34,14 @@ export interface Comparison extends ExaminedSidecar {
 export function createComparers(
   configured: SidecarSet,
   defaulter: MutatingEngine,
+  injectionLabels: InjectionLabels,
 ): (sidecar: Sidecar) => CompareWithSidecar {
   const scopeOf = oncePerSubject((subject, context: StepContext): Scope => {
     const { request, namespace, pod: given = {} } = subject;
     const name = request.namespace ?? 'default';
     const pod = { ...given, apiVersion: 'v1', kind: 'Pod', metadata: { ...given.metadata, namespace: name } };
     const around = surroundingsOf(pod, namespace, context.lookups.limitRangesOf(name));
-    return { subject, context, defaulter, pod, around, claimed: splitPod(pod, name, namespace) };
+    return { subject, context, defaulter, injectionLabels, pod, around, claimed: splitPod(pod, name, namespace) };
   });
   const listedIn = ({ claimed }: Scope): Sidecar[] =>
     configured.all.filter(({ name }) => claimed.statuses.some((status) => status.name === name));

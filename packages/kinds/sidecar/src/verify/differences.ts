@@ -1,7 +1,7 @@
 // Words each way in which a Pod does not run a sidecar, and says whether the request brings it about.
 import { quote } from '@kube-usher/admission-types';
-import { beginStep, INJECT_KEY, INJECTION_LABELS, type SidecarDifference } from '@kube-usher/engine';
-import { debugContainersOf, textOf, type Pod } from '@kube-usher/kubernetes';
+import { beginStep, describeInjectionLabels, INJECT_KEY, type SidecarDifference } from '@kube-usher/engine';
+import { debugContainersOf, textOf } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
 import { InjectionDenied } from '../injection-denied.ts';
 import { SIDECARS_ANNOTATION } from '../names.ts';
@@ -44,7 +44,9 @@ function standingOf(comparison: Comparison, changes: Changes | undefined, limit:
   const isPresent = (name: string): boolean =>
     (around.containers.get(name)?.list ?? 'ephemeralContainers') !== 'ephemeralContainers';
   if (rendered.containers.length > 0 && !rendered.containers.some(({ container }) => isPresent(container.name))) {
-    return [{ message: `the Pod does not run the sidecar ${sidecar.name}; ${remedyForAbsence(sidecar, pod)}`, isOld }];
+    return [
+      { message: `the Pod does not run the sidecar ${sidecar.name}; ${remedyForAbsence(sidecar, scope)}`, isOld },
+    ];
   }
 
   const against = `against what the sidecar ${sidecar.name} renders`;
@@ -118,8 +120,7 @@ function intrusionsOf(
   return [...changed, ...disowned, ...targeting];
 }
 
-function remedyForAbsence({ name }: Sidecar, { spec }: Pod): string {
-  if (spec?.hostNetwork) return 'remove hostNetwork, or have the Sidecar set allowHostNetwork';
-  const labels = Object.entries(INJECTION_LABELS).map(([key, value]) => `${key}=${value}`);
-  return `remove any ${INJECT_KEY}: "false", add ${name} to ${SIDECARS_ANNOTATION} unless it is a default, and label the namespace ${labels.join()}`;
+function remedyForAbsence({ name }: Sidecar, { pod, injectionLabels }: Scope): string {
+  if (pod.spec?.hostNetwork) return 'remove hostNetwork, or have the Sidecar set allowHostNetwork';
+  return `remove any ${INJECT_KEY}: "false", add ${name} to ${SIDECARS_ANNOTATION} unless it is a default, and label the namespace ${describeInjectionLabels(injectionLabels)}`;
 }

@@ -1,6 +1,6 @@
 // Renders the sidecars that a Pod says it has, and compares their parts with the Pod's.
 import type { TextMap } from '@kube-usher/admission-types';
-import { andThen, type Awaitable } from '@kube-usher/engine';
+import { andThen, type Awaitable, type InjectionLabels } from '@kube-usher/engine';
 import { entryPointer, splitAddition } from '../additions.ts';
 import { additionsOf, setOf, withoutFalseClaims, type ClaimTest } from '../claims.ts';
 import type { RenderedSidecar } from '../render.ts';
@@ -14,6 +14,7 @@ export interface Scope extends ReplayScope {
   /** The Pod, taken apart as its status says. */
   readonly claimed: SplitPod;
   readonly around: Surroundings;
+  readonly injectionLabels: InjectionLabels;
 }
 
 export interface ExaminedSidecar {

@@ -1,6 +1,6 @@
 // An exception for a sidecar holds for a container that the platform would have injected, just as it is.
 import { quote, TextMap } from '@kube-usher/admission-types';
-import { INJECTION_LABELS, mismatchOf, type SidecarComparison } from '@kube-usher/engine';
+import { describeInjectionLabels, hasInjectionLabel, mismatchOf, type SidecarComparison } from '@kube-usher/engine';
 import { requestFor, type Container } from '@kube-usher/kubernetes';
 import { appliedVersionOf, obstacleTo, versionFor } from '../selection.ts';
 import { accessTestFor } from './access.ts';
@@ -36,8 +36,8 @@ export function ownershipOf(comparison: Comparison): SidecarComparison['whyNotOw
  */
 function whyNotInjected({ sidecar, rendered, examination: { split }, scope }: Comparison): string | undefined {
   const { namespace, request } = scope.subject;
-  for (const [key, value] of Object.entries(INJECTION_LABELS)) {
-    if (namespace?.metadata?.labels?.[key] !== value) return `the namespace lacks the label ${key}=${value}`;
+  if (!hasInjectionLabel(namespace, scope.injectionLabels)) {
+    return `the namespace lacks the label ${describeInjectionLabels(scope.injectionLabels)}`;
   }
   const mismatch = mismatchOf(sidecar, requestFor(split.own, { userInfo: request.userInfo }), namespace);
   const obstacle = obstacleTo(sidecar, split.own, mismatch);

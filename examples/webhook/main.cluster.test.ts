@@ -66,7 +66,15 @@ test('the certificate is renewed, and Pods are admitted throughout', async () =>
 });
 
 test('applying the manifests again keeps what the webhook wrote', async () => {
+  const entries = () =>
+    plane.kubectl([
+      'get',
+      'mutatingwebhookconfiguration/ndots',
+      '--output=jsonpath={.metadata.generation} {.webhooks}',
+    ]);
+  const before = await entries();
   await plane.kubectl(['apply', '--filename', beside('manifests.yaml')]);
+  expect(await entries()).toBe(before);
   expect(await dnsOf()).toEqual(LOWERED);
 });
 

@@ -81,6 +81,35 @@ test('status is clean under the configuration that is in force', async () => {
   expect(out).toContain('523 Pods in all namespaces: 0 to restart');
 });
 
+test('status, audit and explain say when the servers run another configuration', async () => {
+  const { code, out } = await run('status', 'next', '-n', 'bulk');
+  expect([
+    code,
+    out.match(/^(?:sidecar-injector|defaulter|validator) +\w+/gm).map((row) => row.split(/ +/)[1]),
+  ]).toEqual([1, ['differs', 'ok', 'ok']]);
+  expect(out).toContain('deploy this folder to sidecar-injector before you restart anything');
+  const OTHER = 'it runs another configuration than this folder';
+  expect((await run('audit', 'strict', '-n', 'shop')).out).toContain('which is not what the validator runs');
+  expect((await run('audit', 'strict', '-n', 'shop', '-o', 'json')).json().notes).toContain(`validator: ${OTHER}`);
+  expect((await run('audit', 'next', '-n', 'shop')).err).not.toContain(OTHER);
+  expect((await run('explain', 'next', '-n', 'shop', 'deploy/web')).err).toContain(`sidecar-injector: ${OTHER}`);
+});
+
+test('status reports a reload that is failing, for as long as it is', async () => {
+  const healthOf = async () => (await run('status', 'same', '-n', 'shop', '-o', 'json')).json().webhooks;
+  folder.write('same/c.yaml', readFileSync(`${folder.path}/live/c.yaml`, 'utf8'));
+  folder.write('live/broken.yaml', yamlOf(document('Policy', 'broken', {})));
+  try {
+    const failing = { healthy: false, matchesFolder: true, detail: expect.stringContaining('its reload is failing') };
+    await eventually(async () =>
+      expect(await healthOf()).toMatchObject([{ healthy: true }, { healthy: true }, failing]),
+    );
+  } finally {
+    folder.write('live/broken.yaml', '# Nothing here.\n');
+  }
+  await eventually(async () => expect(await healthOf()).toMatchObject(Array(3).fill({ healthy: true })));
+});
+
 test('status finds missing, out-of-date and unwanted sidecars, by workload', async () => {
   const { code, json } = await run('status', 'next', '-n', 'shop', '-o', 'json');
   expect([code, json().stale]).toMatchObject([
@@ -155,7 +184,7 @@ test('status does not pass over a Pod that the injector would refuse, though no 
   await api.kubectl(['delete', '-n', 'lone', 'pod/lone']);
   expect([code, json().notes]).toEqual([
     1,
-    [expect.stringMatching(/would refuse the Pods of Pod\/lone .* needs the annotation/)],
+    expect.arrayContaining([expect.stringMatching(/would refuse the Pods of Pod\/lone .* needs the annotation/)]),
   ]);
 });
 

@@ -48,6 +48,7 @@ export interface Session {
   readonly configuration: Configuration;
   readonly engines: Engines;
   readonly lint: Compiled['lint'];
+  readonly fingerprintOf: Compiled['fingerprintOf'];
   readonly inventory: Inventory;
   readonly simulator: Simulator;
   /** The namespace and the user that it was opened with. */
@@ -103,6 +104,7 @@ export async function openSession(configuration: Configuration, given: SessionOp
     simulator,
     options,
     lint: (samples) => compiled.lint(samples),
+    fingerprintOf: (webhook) => compiled.fingerprintOf(webhook),
     close: () => compiled.close(),
     async admit(object, further) {
       const admission = await simulator.admit(object, { ...options, ...further }).catch((error: unknown) => {

@@ -2,6 +2,7 @@ import { DocumentError, type Configuration, type Problem } from '@kube-usher/doc
 import { createValidatingEngine, type Engines, type Lint, type Sample, type WebhookName } from '@kube-usher/engine';
 import { Compilation } from './compilation.ts';
 import { ENTRIES, loadKinds, type Entry } from './entries.ts';
+import { createFingerprinter } from './fingerprint.ts';
 import { lint } from './lint.ts';
 import type { CompileOptions } from './options.ts';
 import { preparePreview } from './preview.ts';
@@ -12,6 +13,8 @@ export interface Compiled<Name extends WebhookName = WebhookName> {
   readonly engines: Pick<Engines, Name>;
   /** Finds what loads, and is a mistake all the same. Templates are tried on `samples`, or on a Pod that is made up. */
   lint(samples?: readonly Sample[]): Required<Lint>;
+  /** The same wherever the webhook has the same documents, and the same files that they name. */
+  fingerprintOf(webhook: Name): string;
   /** Stops what the documents started, such as a Module's workers. */
   close(): void;
 }
@@ -28,10 +31,16 @@ export async function compile<Name extends WebhookName>(
   const sorted = sortDocuments(configuration);
   const kinds = await loadKinds(ENTRIES.filter((entry) => isNeeded(entry, sorted, webhooks)));
   for (const kind of kinds.values()) await kind.preload?.(configuration);
-  const compilation = new Compilation(configuration, sorted, kinds, options);
+  const fingerprinter = createFingerprinter(configuration, sorted);
+  const compilation = new Compilation(fingerprinter.configuration, sorted, kinds, options);
   try {
     const engines = (await createEngines(compilation, webhooks, options)) as Pick<Engines, Name>;
-    return { engines, lint: (samples = []) => lint(compilation, webhooks, samples), close: () => compilation.close() };
+    return {
+      engines,
+      fingerprintOf: (webhook) => fingerprinter.fingerprintOf(webhook, engines[webhook]),
+      lint: (samples = []) => lint(compilation, webhooks, samples),
+      close: () => compilation.close(),
+    };
   } catch (error) {
     compilation.close();
     throw error;

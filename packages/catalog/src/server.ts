@@ -54,5 +54,5 @@ export async function compileForServer<Name extends WebhookName>(
     onProblem: ({ file, line, message }) => log.warn({ file, line }, message),
     onPreviewError: (message) => log.warn({}, message),
   });
-  return { ...compiled.engines[webhook], close: () => compiled.close() };
+  return { ...compiled.engines[webhook], fingerprint: compiled.fingerprintOf(webhook), close: () => compiled.close() };
 }

@@ -18,6 +18,8 @@ import { whyNotRun } from './foreign.ts';
 export interface SortedDocuments {
   /** By `group/Kind`, the documents that we run. The others, such as Namespaces and params, are only looked up. */
   readonly byKind: ReadonlyMap<string, readonly SourceDocument[]>;
+  /** The documents of the kinds that some policy takes its parameters from. */
+  readonly params: readonly SourceDocument[];
   /** Documents that look like policy, and that nothing would run. Every webhook refuses these. */
   readonly problems: readonly Problem[];
 }
@@ -49,7 +51,7 @@ export function sortDocuments({ documents }: Configuration): SortedDocuments {
     byKind.set(kindKey(found), ofKind);
     ofKind.push(document);
   }
-  return { byKind, problems };
+  return { byKind, problems, params: documents.filter(({ value }) => params.has(kindKey(kindNameOf(value)))) };
 }
 
 function kindNameOf(value: unknown): KindName {

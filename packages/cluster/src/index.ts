@@ -10,3 +10,4 @@ export { collectionPath, listPages } from './pages.ts';
 export { discover, type ApiResource, type Discovery, type UnreadGroup } from './discovery.ts';
 export type { WebhookConfiguration, WebhookEntry } from './webhook-configuration.ts';
 export { versionPathOf, versionsKeyOf } from './version-entries.ts';
+export { announceReplica, replicaStatesIn, type Announcement, type ReplicaState } from './replicas.ts';

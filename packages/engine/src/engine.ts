@@ -50,6 +50,8 @@ export interface Engine<Result extends Outcome = Outcome> {
   readonly advisoryRules?: readonly Rule[];
   /** It heeds the context's `runs`, so each of its steps can be sent the version that its own rules name. */
   readonly filtersSteps?: boolean;
+  /** Identifies what it was compiled from. A replica that has one announces it, for `usher` to compare with a folder. */
+  readonly fingerprint?: string;
   review(request: AdmissionRequest, context: EngineContext): Awaitable<Result>;
   /** Frees what it holds, once another engine has taken its place and its reviews are answered. */
   close?(): void;

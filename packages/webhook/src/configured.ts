@@ -29,7 +29,7 @@ interface Compiled extends Loaded {
 
 /** Rejects if the folder cannot be loaded now. Later, a broken change leaves the last good engine in the slot. */
 export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOptions): Promise<EngineSlot> {
-  const state = { digest: '', loadedAt: 0, isGood: true, successes: 0, failures: 0, emptyFiles: 0 };
+  const state = { digest: '', loadedAt: 0, successes: 0, failures: 0, emptyFiles: 0 };
   const close = (engine: Engine): void => {
     try {
       engine.close?.();
@@ -56,7 +56,7 @@ export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOpt
       compile,
       discard: ({ engine }) => close(engine),
       onLoad(loaded, digest) {
-        Object.assign(state, { digest, loadedAt: Date.now(), isGood: true, emptyFiles: loaded.emptyFiles.length });
+        Object.assign(state, { digest, loadedAt: Date.now(), emptyFiles: loaded.emptyFiles.length });
         log.info({ folder, digest, documents: loaded.documents }, 'loaded the configuration');
         if (loaded.documents === 0) log.warn({ folder }, 'the configuration has no documents');
         for (const { file, message } of loaded.emptyFiles) log.error({ file }, `${file}: ${message}`);
@@ -68,7 +68,7 @@ export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOpt
         filled.replace(loaded);
       },
       onError(error) {
-        state.isGood = false;
+        filled?.keepAfterFailedReload();
         state.failures++;
         log.error({ folder, digest: state.digest }, `keeping the last good configuration: ${messageOf(error)}`);
       },
@@ -78,7 +78,7 @@ export async function loadAndWatch({ folder, load, log, metrics }: ConfiguredOpt
   metrics.define({
     name: 'kube_usher_config_last_reload_successful',
     help: 'Whether the files as they are now could be loaded. If not, the last good configuration is in force.',
-    read: () => Number(state.isGood),
+    read: () => Number(!slot.isReloadFailing),
   });
   metrics.define({
     name: 'kube_usher_config_empty_files',

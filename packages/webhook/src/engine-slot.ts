@@ -7,14 +7,17 @@ export interface Loaded {
   readonly namespaces: ReadonlyMap<string, KubernetesObject>;
 }
 
-interface Tenant extends Loaded {
+interface InUse extends Loaded {
   reviews: number;
 }
 
 /** Holds the engine in force. One that is replaced is closed when its last review is answered. */
 export class EngineSlot {
   onReplace: (() => void) | undefined;
-  #current: Tenant;
+  onFailedReload: (() => void) | undefined;
+  /** The files have changed and cannot be loaded, so the engine in force is of the last good ones. */
+  isReloadFailing = false;
+  #current: InUse;
   readonly #close: (engine: Engine) => void;
 
   constructor(first: Loaded, close: (engine: Engine) => void) {
@@ -29,22 +32,28 @@ export class EngineSlot {
   replace(next: Loaded): void {
     const old = this.#current;
     this.#current = { ...next, reviews: 0 };
+    this.isReloadFailing = false;
     this.#closeIfDone(old);
     this.onReplace?.();
   }
 
+  keepAfterFailedReload(): void {
+    this.isReloadFailing = true;
+    this.onFailedReload?.();
+  }
+
   review(request: AdmissionRequest, context: ReviewContext): Outcome | Promise<Outcome> {
-    const tenant = this.#current;
-    const result = tenant.engine.review(request, context);
-    if (!tenant.engine.close || !('then' in result)) return result;
-    tenant.reviews++;
+    const inUse = this.#current;
+    const result = inUse.engine.review(request, context);
+    if (!inUse.engine.close || !('then' in result)) return result;
+    inUse.reviews++;
     return result.finally(() => {
-      tenant.reviews--;
-      this.#closeIfDone(tenant);
+      inUse.reviews--;
+      this.#closeIfDone(inUse);
     });
   }
 
-  #closeIfDone(tenant: Tenant): void {
-    if (tenant.reviews === 0 && tenant.engine !== this.#current.engine) this.#close(tenant.engine);
+  #closeIfDone(inUse: InUse): void {
+    if (inUse.reviews === 0 && inUse.engine !== this.#current.engine) this.#close(inUse.engine);
   }
 }

@@ -41,7 +41,12 @@ async function startRegistered(data, paths) {
 
 const entries = async () => (await plane.request('GET', CONFIGURATION)).body.webhooks;
 const resources = async () => (await entries()).map(({ rules }) => rules?.flatMap((one) => one.resources));
-const reviews = async () => Number(/^kube_usher_review_duration_seconds_count (.*)/m.exec(await webhook.metrics())[1]);
+/** Only the dry runs count: the API server creates objects of its own in the background. */
+const reviews = async () =>
+  [...(await webhook.metrics()).matchAll(/^kube_usher_reviews_total\{.*dry_run="true".*\} (\d+)$/gm)].reduce(
+    (sum, [, count]) => sum + Number(count),
+    0,
+  );
 
 test('an engine gets the namespace, single objects, and a watch that outlives a reload', async () => {
   await start({ version: 'one' }, '--watch=/api/v1/limitranges');
@@ -57,8 +62,11 @@ test('an engine gets the namespace, single objects, and a watch that outlives a 
   await eventually(async () =>
     expect(await ask(webhook, podIn('shop'))).toMatchObject({ version: 'two', watched: ['limits'] }),
   );
-  const { body } = await plane.request('GET', '/metrics');
-  expect(body.message).toMatch(/^apiserver_longrunning_requests\{.*resource="limitranges".*verb="WATCH".* 2$/m);
+  // The API server's own watch, and one of ours. The list can show the new object before our watch is open.
+  await eventually(async () => {
+    const { body } = await plane.request('GET', '/metrics');
+    expect(body.message).toMatch(/^apiserver_longrunning_requests\{.*resource="limitranges".*verb="WATCH".* 2$/m);
+  });
 });
 
 test('rules follow the configuration, in a form that the API server accepts, and nothing else is touched', async () => {

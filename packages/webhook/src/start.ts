@@ -1,4 +1,5 @@
 import { createNamespaceLookup, namespaceNamed, NAMESPACES_PATH, type NamespaceLookup } from '@kube-usher/cluster';
+import { announceConfiguration } from './announcement.ts';
 import { CertificateFeed, feedFromFiles } from './certificate.ts';
 import { joinCluster } from './cluster.ts';
 import type { AnyDefinition } from './definition.ts';
@@ -37,6 +38,7 @@ export async function startWebhook(
   // Only a replica whose configuration has loaded may write to the cluster.
   const paths = pathsOf(type);
   let division = divide(new Map(), paths, slot.current.engine);
+  const announcement = announceConfiguration(type, settings, cluster, slot, log);
   const registration = register({
     type,
     settings,
@@ -65,6 +67,7 @@ export async function startWebhook(
   whyNotReady = 'registering its rules';
   const announceRules = async (): Promise<void> => {
     const { engine } = slot.current;
+    announcement?.refresh();
     if (registration) await registration.setRules(planRules(engine, paths));
     else division = divide(new Map([[paths.enforcing, engine.rules]]), paths, engine);
   };
@@ -77,7 +80,7 @@ export async function startWebhook(
     async drain(delayMs) {
       whyNotReady = 'shutting down';
       registration?.stop();
-      await server.drain(delayMs);
+      await Promise.all([announcement?.withdraw(), server.drain(delayMs)]);
     },
   };
 }

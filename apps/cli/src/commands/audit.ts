@@ -47,8 +47,11 @@ export const define: Define = (command, terminal) => {
         };
 
         for (const manifest of manifests ?? []) await print(await auditManifest(session, manifest.value), manifest);
+        let isOtherInForce = false;
         if (cluster && !manifests) {
-          for await (const audit of (await loadSurveys()).auditCluster(cluster, session, terminal)) await print(audit);
+          const { auditCluster, noteOtherConfigurations } = await loadSurveys();
+          isOtherInForce = await noteOtherConfigurations(cluster, session, terminal, ['validator']);
+          for await (const audit of auditCluster(cluster, session, terminal)) await print(audit);
         }
 
         // An exception may be for just what was not read.
@@ -64,9 +67,10 @@ export const define: Define = (command, terminal) => {
         }
         if (counts.violating + idle.length > 0) terminal.flag();
         const exempt = counts.leftOut > 0 ? `, ${counts.leftOut} exempt` : '';
+        const other = isOtherInForce ? '; judged by this folder, which is not what the validator runs' : '';
         await printer.end(
           idle,
-          `${counted(counts.objects, 'object')}: ${counts.violating} in violation${exempt}; ${counted(idle.length, 'exception')} expired or unused`,
+          `${counted(counts.objects, 'object')}: ${counts.violating} in violation${exempt}; ${counted(idle.length, 'exception')} expired or unused${other}`,
         );
       });
     });

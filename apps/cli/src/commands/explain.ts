@@ -1,7 +1,7 @@
 import type { KubernetesObject } from '@kube-usher/admission-types';
 import { driftOf, titleOf, type Judgement } from '@kube-usher/audit';
 import { suggest } from '@kube-usher/documents';
-import type { Explanation } from '@kube-usher/engine';
+import { WEBHOOK_NAMES, type Explanation } from '@kube-usher/engine';
 import { isNamespace, isPod, podTemplateOf } from '@kube-usher/kubernetes';
 import { describeRefusal, guidanceLinesOf, type Admission, type Call } from '@kube-usher/simulation';
 import type { Define } from '../command.ts';
@@ -15,7 +15,7 @@ import {
   outputOption,
   type SimulationFlags,
 } from '../options.ts';
-import { clusterIfAsked, connect, withSession } from '../session.ts';
+import { clusterIfAsked, connect, loadSurveys, withSession } from '../session.ts';
 import { printable, type Colours } from '../terminal.ts';
 
 interface Flags extends SimulationFlags {
@@ -61,6 +61,8 @@ export const define: Define = (command, terminal) => {
       const subjects = stored ? objects : choose(objects, name && `${type}/${name}`);
 
       await withSession(flags.config, { flags, terminal, cluster, objects }, async (session) => {
+        if (cluster && stored)
+          await (await loadSurveys()).noteOtherConfigurations(cluster, session, terminal, WEBHOOK_NAMES);
         const array = flags.output === 'json' ? jsonArray(terminal) : undefined;
         for (const object of subjects) {
           const admission = await session.admit(object, { explains: true });

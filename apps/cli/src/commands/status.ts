@@ -36,30 +36,44 @@ export const define: Define = (command, terminal) => {
       await withSession(flags.config, { flags, terminal, cluster, isSurvey: true }, async (session) => {
         const report = (flags.output === 'json' ? jsonReport : tableReport)(terminal);
         const survey = { cluster, session, report, terminal };
-        await reportWebhooks(survey);
+        const others = await reportWebhooks(survey);
         const pods = await reportPods(survey, flags);
         const refused = await reportRefused(survey);
         const where = cluster.scope === undefined ? 'all namespaces' : `namespace ${cluster.scope}`;
         const unknown = pods.unknown > 0 ? `, ${pods.unknown} that the injector would refuse` : '';
         await report.end(
-          `${counted(pods.all, 'Pod')} in ${where}: ${pods.stale} to restart${unknown}; ${counted(refused, 'workload')} whose next Pod would be refused`,
+          `${counted(pods.all, 'Pod')} in ${where}: ${pods.stale} to restart${unknown}; ${counted(refused, 'workload')} whose next Pod would be refused${others}`,
         );
       });
     });
 };
 
-async function reportWebhooks({ cluster, session, report, terminal }: Survey): Promise<void> {
+/** Returns what the summary must add, if some webhook does not run the folder. */
+async function reportWebhooks({ cluster, session, report, terminal }: Survey): Promise<string> {
   const section = report.section<Health>('webhooks', ['WEBHOOK', 'HEALTH', 'CERTIFICATE EXPIRES', 'DETAIL'], (one) => [
     one.webhook,
-    one.healthy === undefined ? 'unknown' : one.healthy ? 'ok' : 'failing',
+    wordFor(one),
     one.certificateExpires ?? '-',
     one.detail,
   ]);
-  for (const health of await healthOf(cluster, session, terminal)) {
-    if (health.healthy === false) terminal.flag();
+  const all = await healthOf(cluster, session, terminal);
+  for (const health of all) {
+    if (health.healthy === false || health.matchesFolder === false) terminal.flag();
     await section.add(health);
   }
   await section.end();
+
+  const others = all.filter(({ matchesFolder }) => matchesFolder === false).map(({ webhook }) => webhook);
+  if (others.length === 0) return '';
+  const advice = `deploy this folder to ${others.join(' and ')} before you restart anything: new Pods get what is in force`;
+  terminal.note(advice);
+  return `; ${advice}`;
+}
+
+function wordFor({ healthy, matchesFolder }: Health): string {
+  if (healthy === false) return 'failing';
+  if (matchesFolder === false) return 'differs';
+  return healthy ? 'ok' : 'unknown';
 }
 
 async function reportPods(

@@ -6,8 +6,10 @@ import {
   connectAsUser,
   discover,
   listPages,
+  replicaStatesIn,
   type Api,
   type ApiResource,
+  type ReplicaState,
   type WebhookConfiguration,
   type WebhookEntry,
 } from '@kube-usher/cluster';
@@ -25,6 +27,8 @@ export interface Registration {
   readonly labelEntries: readonly (WebhookEntry & Selectors)[];
   /** As `a=b,c=d`, where the chart has recorded them. */
   readonly injectionLabels: string | undefined;
+  /** None, if they are of a release that does not say which configuration it runs. */
+  readonly replicas: readonly ReplicaState[];
 }
 
 export interface Discovery {
@@ -176,13 +180,14 @@ export async function openCluster(options: ClusterOptions, listener: Listener): 
         const found: Registration[] = [];
         for (const kind of ['MutatingWebhookConfiguration', 'ValidatingWebhookConfiguration']) {
           const type = { apiVersion: 'admissionregistration.k8s.io/v1', kind };
-          for await (const { metadata, webhooks = [] } of listIn<WebhookConfiguration>(undefined, type)) {
+          for await (const configuration of listIn<WebhookConfiguration>(undefined, type)) {
+            const { metadata, webhooks = [] } = configuration;
             for (const entry of webhooks) {
               const webhook = WEBHOOK_NAMES.find((name) => entry.name === `${name}.kube-usher.dev`);
               if (!webhook) continue;
               const labelEntries = webhooks.filter(({ name }) => /^label-\d+\.(.*)/.exec(name)?.[1] === entry.name);
               const injectionLabels = metadata?.annotations?.['kube-usher.dev/injection-labels'];
-              found.push({ webhook, entry, labelEntries, injectionLabels });
+              found.push({ webhook, entry, labelEntries, injectionLabels, replicas: replicaStatesIn(configuration) });
             }
           }
         }

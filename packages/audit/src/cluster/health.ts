@@ -8,12 +8,15 @@ import type { Listener } from '../listener.ts';
 import type { Session } from '../session.ts';
 import { counted } from '../wording.ts';
 import type { Cluster, Registration } from './cluster.ts';
+import { inForce } from './in-force.ts';
 
 export interface Health {
   readonly webhook: WebhookName;
   /** Undefined when there was no way to tell. */
   readonly healthy: boolean | undefined;
   readonly detail: string;
+  /** Whether its replicas run what the folder has for it. Undefined when they do not say. */
+  readonly matchesFolder?: boolean | undefined;
   /** When the newest authority in its `caBundle` ends. A certificate that it issues itself ends then too. */
   readonly certificateExpires?: string | undefined;
 }
@@ -41,11 +44,8 @@ const PROBE = {
 };
 
 /** For each webhook that is registered, or that the configuration has documents for. */
-export async function healthOf(
-  cluster: Cluster,
-  { engines, inventory }: Session,
-  listener: Listener,
-): Promise<Health[]> {
+export async function healthOf(cluster: Cluster, session: Session, listener: Listener): Promise<Health[]> {
+  const { engines, inventory } = session;
   const isNeeded = {
     defaulter: engines.defaulter.rules.length > 0,
     'sidecar-injector': engines['sidecar-injector'].steps.length > 0,
@@ -82,11 +82,19 @@ export async function healthOf(
       listener.unjudged(`the health of ${webhook}: ${verdict.detail}`);
     }
     const isEnding = life && life.end - Date.now() < (life.end - life.start) * LOW_LIFE;
-    const ending = isEnding && { healthy: false, detail: `${verdict.detail}; its certificate is not being renewed` };
+    const { matchesFolder, isReloadFailing, remarks } = inForce(registration, session);
+    const unsaid =
+      matchesFolder === undefined && verdict.healthy ? ['it does not say which configuration it runs'] : [];
     all.push({
       webhook,
-      ...verdict,
-      ...ending,
+      healthy: isEnding || isReloadFailing ? false : verdict.healthy,
+      detail: [
+        verdict.detail,
+        ...(isEnding ? ['its certificate is not being renewed'] : []),
+        ...remarks,
+        ...unsaid,
+      ].join('; '),
+      matchesFolder,
       certificateExpires: life && new Date(life.end).toISOString().replace('.000', ''),
     });
   }

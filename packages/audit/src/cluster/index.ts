@@ -2,4 +2,5 @@
 export { auditCluster } from './audit.ts';
 export { openCluster, type Cluster, type ClusterOptions } from './cluster.ts';
 export { healthOf, type Health } from './health.ts';
+export { noteOtherConfigurations } from './in-force.ts';
 export { podMakersIn, refusedWorkloads, sidecarStates, type PodState, type RefusedWorkload } from './workloads.ts';

@@ -5,7 +5,7 @@ import { InjectionReport } from './report.ts';
 import { review } from './review.ts';
 import { sidecarSetOf } from './selection.ts';
 import type { Sidecar } from './sidecar.ts';
-import { createComparers } from './verify/comparison.ts';
+import { createComparers } from './verify/comparers.ts';
 
 /** All Sidecars are one mutator, since they share the Pod's volumes, its order of containers and one status. */
 export function combineSidecars(sidecars: readonly Sidecar[], context: CompileContext): MutatorFamily {

@@ -1,0 +1,45 @@
+// Tells whether a server and a folder hold the same configuration for one webhook. Only what that webhook runs counts,
+// and not how it is spread over files, so a server that was given just its own part still agrees with the whole folder.
+import { canonicalJson } from '@kube-usher/admission-types';
+import { normaliseText, type Configuration, type SourceDocument } from '@kube-usher/documents';
+import type { Engines, WebhookName } from '@kube-usher/engine';
+import { hash } from 'node:crypto';
+import { ENTRIES } from './entries.ts';
+import { kindKey, type SortedDocuments } from './sort-documents.ts';
+
+export interface Fingerprinter {
+  /** The configuration, which notes each file that a document reads. */
+  readonly configuration: Configuration;
+  /** Call it once the steps have started, since that is when a Module reads its file. */
+  fingerprintOf(webhook: WebhookName, engine: Engines[WebhookName]): string;
+}
+
+export function createFingerprinter(given: Configuration, sorted: SortedDocuments): Fingerprinter {
+  const files = new Map<SourceDocument, Record<string, string>>();
+  return {
+    configuration: {
+      ...given,
+      readFile(from, name) {
+        const file = given.readFile(from, name);
+        files.set(from, { ...files.get(from), [name]: digestOfFile(name, file.bytes) });
+        return file;
+      },
+    },
+    fingerprintOf(webhook, { steps, exceptions }) {
+      const ownKinds = ENTRIES.filter(({ webhooks }) => webhooks.length === 1 && webhooks[0] === webhook);
+      const documents = new Set([
+        ...[...steps, ...exceptions].map(({ source }) => source),
+        // A binding has no step of its own, and neither have params.
+        ...ownKinds.flatMap((entry) => sorted.byKind.get(kindKey(entry)) ?? []),
+        ...(webhook === 'validator' ? sorted.params : []),
+      ]);
+      const texts = [...documents].map((document) => canonicalJson([document.value, files.get(document)]));
+      return hash('sha256', texts.sort().join('\n')).slice(0, 12);
+    },
+  };
+}
+
+/** A checkout on Windows has other line ends than the ConfigMap that was made elsewhere. */
+function digestOfFile(name: string, bytes: Uint8Array): string {
+  return hash('sha256', name.endsWith('.wasm') ? bytes : normaliseText(new TextDecoder().decode(bytes)));
+}

@@ -3,7 +3,7 @@ import type { Builtin } from '../builtins/builtin.ts';
 import type { Location } from '../source.ts';
 import type { CollectionShape } from '../syntax/tree.ts';
 import type { Value } from '../values/value.ts';
-import type { RuleNode } from './rule-tree.ts';
+import type { KnownPath, RuleNode } from './rule-tree.ts';
 
 export interface Variable {
   readonly kind: 'variable';
@@ -14,9 +14,6 @@ export interface Variable {
   readonly slot: number;
   readonly at: Location;
 }
-
-/** The keys of a path as far as they are known. `undefined` stands for any key. */
-export type KnownPath = readonly (Value | undefined)[];
 
 export interface Ref {
   readonly kind: 'ref';

@@ -1,7 +1,7 @@
 import type { Branch } from '../syntax/tree.ts';
 import { Slots, unify, type Expr, type Statement, type Variable } from './expressions.ts';
 import type { ModuleNames } from './names.ts';
-import { declare } from './resolve-bodies.ts';
+import { declare, resolveBody } from './resolve-bodies.ts';
 import { resolveTerm, resolveYielding } from './resolve-terms.ts';
 import type { Definition } from './rule-tree.ts';
 import { patternNames, Scope } from './scope.ts';
@@ -17,7 +17,7 @@ export interface ResolvedBranch {
 
 export function resolveBranch({ rule, keys }: Definition, branch: Branch, names: ModuleNames): ResolvedBranch {
   const slots = new Slots(branch.at);
-  const place = { names, scope: new Scope(slots, branch.body) };
+  const place = { names, scope: new Scope(slots, branch.body), resolveBody };
   const parameters = rule.parameters.map(() => slots.variable());
   // A parameter that is a new name is its argument. Any other is a pattern that the argument must match.
   const patterns = rule.parameters.flatMap((term, index) => {

@@ -7,7 +7,6 @@ import { collectionOf } from '../values/collections.ts';
 import { constant, constantValue, DATA, INPUT, ref, unify } from './expressions.ts';
 import type { Expr, Statement } from './expressions.ts';
 import type { ModuleNames } from './names.ts';
-import { resolveBody } from './resolve-bodies.ts';
 import { RuleNode } from './rule-tree.ts';
 import type { Name, Scope } from './scope.ts';
 
@@ -15,6 +14,8 @@ import type { Name, Scope } from './scope.ts';
 export interface Place {
   readonly names: ModuleNames;
   readonly scope: Scope;
+  /** A comprehension holds a body, which holds terms in turn. */
+  readonly resolveBody: (body: Body, place: Place, isYielded: boolean) => Statement[];
 }
 
 export function builtinCall(name: string, operands: readonly Expr[]): Expr {
@@ -41,11 +42,8 @@ function collection(kind: CollectionShape, operands: readonly Expr[]): Expr {
 
 /** Resolves a body and what it yields. A yielded term may iterate, so it is computed by a last line of the body. */
 export function resolveYielding(body: Body, head: readonly Term[], place: Place): { body: Statement[]; head: Expr[] } {
-  const statements = resolveBody(
-    body,
-    place,
-    head.some(({ kind }) => kind !== 'scalar'),
-  );
+  const isYielded = head.some(({ kind }) => kind !== 'scalar');
+  const statements = place.resolveBody(body, place, isYielded);
   const yielded = head.map((term) => {
     const expr = resolveTerm(term, place);
     if (expr.kind === 'constant' || expr.kind === 'variable') return expr;

@@ -7,7 +7,9 @@ import type { Module, Rule, Term } from '../syntax/tree.ts';
 import { DistinctValues } from '../values/distinct.ts';
 import { valueText } from '../values/text.ts';
 import type { Value } from '../values/value.ts';
-import type { KnownPath } from './expressions.ts';
+
+/** The keys of a path as far as they are known. `undefined` stands for any key. */
+export type KnownPath = readonly (Value | undefined)[];
 
 /** An `object` rule has keys in its head that are known only when it runs. */
 export type RuleKind = 'value' | 'function' | 'set' | 'object';

@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
 import ipaddr from 'ipaddr.js';
 import { charge } from '../budget.ts';
-import { entriesOf } from '../values/access.ts';
 import { RegoSet } from '../values/collections.ts';
+import { entriesOf } from '../values/entries.ts';
 import { isArray, type Value } from '../values/value.ts';
 import { builtin, listOf, validity, type Library, type Parameter } from './builtin.ts';
 

@@ -1,10 +1,10 @@
 import { charge } from '../budget.ts';
 import { RegoSet } from '../values/collections.ts';
-import { isArray, isSet, type Value } from '../values/value.ts';
+import { isArray, isSet, type SetValue, type Value } from '../values/value.ts';
 import { array, builtin, integer, listOf, set, type Library, type Parameter } from './builtin.ts';
 import { intersection } from './operators.ts';
 
-const sets: Parameter<RegoSet[]> = (value) => (isSet(value) ? listOf(set)(value) : undefined);
+const sets: Parameter<SetValue[]> = (value) => (isSet(value) ? listOf(set)(value) : undefined);
 
 function flatten(list: readonly Value[]): Value[] {
   const flat: Value[] = [];

@@ -1,7 +1,7 @@
 import { charge } from '../budget.ts';
-import { entriesOf } from '../values/access.ts';
 import { fromBytes, toBytes } from '../values/bytes.ts';
 import { ObjectBuilder } from '../values/collections.ts';
+import { entriesOf } from '../values/entries.ts';
 import { joined } from '../values/text.ts';
 import type { RegoObject, Value } from '../values/value.ts';
 import { builtin, listOf, object, string, text, validity, type Library } from './builtin.ts';

@@ -1,7 +1,8 @@
 import { charge } from '../budget.ts';
-import { entriesOf, lookup } from '../values/access.ts';
+import { lookup } from '../values/access.ts';
 import { RegoSet } from '../values/collections.ts';
 import { equal } from '../values/compare.ts';
+import { entriesOf } from '../values/entries.ts';
 import type { RegoObject, Value } from '../values/value.ts';
 import { any, builtin, items, object, type Library } from './builtin.ts';
 

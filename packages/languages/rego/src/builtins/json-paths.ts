@@ -1,9 +1,10 @@
 // Builtins that take paths into a value. They work on sets and on keys of any type too, which JSON Patch libraries do not.
 import { charge } from '../budget.ts';
-import { entriesOf, lookup } from '../values/access.ts';
-import { objectOf, RegoMap, RegoSet, type Entry } from '../values/collections.ts';
+import { lookup } from '../values/access.ts';
+import { objectOf, RegoMap, RegoSet } from '../values/collections.ts';
 import { equal } from '../values/compare.ts';
-import { isArray, isObject, isSet, type Value } from '../values/value.ts';
+import { entriesOf } from '../values/entries.ts';
+import { isArray, isObject, isSet, type Entry, type Value } from '../values/value.ts';
 import { any, array, builtin, listOf, object, type Library, type Parameter } from './builtin.ts';
 
 type Path = readonly Value[];

@@ -1,12 +1,13 @@
 import { charge } from '../budget.ts';
-import { entriesOf, keysOf, lookup, lookupPath } from '../values/access.ts';
+import { keysOf, lookup, lookupPath } from '../values/access.ts';
 import { ObjectBuilder, objectOf, RegoSet } from '../values/collections.ts';
 import { equal } from '../values/compare.ts';
-import { isArray, isObject, isSet, type RegoObject, type Value } from '../values/value.ts';
+import { entriesOf } from '../values/entries.ts';
+import { isArray, isObject, isSet, type RegoObject, type SetValue, type Value } from '../values/value.ts';
 import { any, builtin, items, listOf, object, type Library, type Parameter } from './builtin.ts';
 
 /** The keys that an array, a set or an object names. */
-const keySet: Parameter<RegoSet> = (value) => {
+const keySet: Parameter<SetValue> = (value) => {
   const keys = isObject(value) ? keysOf(value) : items(value);
   return keys && RegoSet.of(keys);
 };

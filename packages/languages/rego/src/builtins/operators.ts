@@ -3,20 +3,20 @@ import { keysOf, lookup } from '../values/access.ts';
 import { add, divide, multiply, remainder, subtract } from '../values/arithmetic.ts';
 import { RegoSet } from '../values/collections.ts';
 import { compare, equal } from '../values/compare.ts';
-import { isArray, isNumber, isObject, isSet, typeName, type Value } from '../values/value.ts';
+import { isArray, isNumber, isObject, isSet, typeName, type SetValue, type Value } from '../values/value.ts';
 import { any, builtin, number, set, type Implementation, type Library } from './builtin.ts';
 
 function binary(run: (a: Value, b: Value) => Value | undefined): Implementation {
   return { arity: 2, run };
 }
 
-function filtered({ members }: RegoSet, keeps: (member: Value) => boolean): RegoSet {
+function filtered({ members }: SetValue, keeps: (member: Value) => boolean): RegoSet {
   charge(8 + 2 * members.length);
   return RegoSet.of(members.filter(keeps));
 }
 
-export const difference = (a: RegoSet, b: RegoSet): RegoSet => filtered(a, (member) => !b.has(member));
-export const intersection = (a: RegoSet, b: RegoSet): RegoSet => filtered(a, (member) => b.has(member));
+export const difference = (a: SetValue, b: SetValue): RegoSet => filtered(a, (member) => !b.has(member));
+export const intersection = (a: SetValue, b: SetValue): RegoSet => filtered(a, (member) => b.has(member));
 
 function isMember(value: Value, collection: Value): boolean {
   if (isSet(collection)) return collection.has(value);

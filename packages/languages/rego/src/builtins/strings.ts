@@ -1,7 +1,7 @@
 import { charge, chargeText } from '../budget.ts';
 import { EvaluationError } from '../errors.ts';
-import { entriesOf } from '../values/access.ts';
 import type { RegoSet } from '../values/collections.ts';
+import { entriesOf } from '../values/entries.ts';
 import { displayText, joined } from '../values/text.ts';
 import type { Value } from '../values/value.ts';
 import { array, builtin, integer, listOf, object, string, text } from './builtin.ts';

@@ -6,7 +6,6 @@ import { Uses } from '../analysis/rule-tree.ts';
 import { charge } from '../budget.ts';
 import type { Value } from '../values/value.ts';
 import type { Getter, Link, Step } from './context.ts';
-import { compileExpr } from './expressions.ts';
 import { indexedJoin } from './indexes.ts';
 import { loop } from './loops.ts';
 import { compilePattern } from './patterns.ts';
@@ -39,7 +38,7 @@ function costFrom(operations: readonly Operation[], start: number): number {
 }
 
 function compileOperation(operation: Operation, unit: Unit, cost: () => number, isOrdered: boolean): Link {
-  const compile = (expr: Expr): Getter => withModifiers(compileExpr(expr, unit), operation.modifiers, unit);
+  const compile = (expr: Expr): Getter => withModifiers(unit.compileExpr(expr, unit), operation.modifiers, unit);
   const get = compile(operation.expr);
 
   if (operation.kind === 'test') {

@@ -3,16 +3,15 @@ import { RuleNode } from '../analysis/rule-tree.ts';
 import type { Builtin } from '../builtins/builtin.ts';
 import type { Value } from '../values/value.ts';
 import type { Context, Frame, Getter } from './context.ts';
-import { compileExpr, listGetter } from './expressions.ts';
+import { listGetter } from './lists.ts';
 import type { Unit } from './unit.ts';
-import { changed } from './with.ts';
 
 export function noteUse(callee: Callee, { uses }: Unit): void {
   if (callee instanceof RuleNode) uses.nodes.add(callee);
   else if (callee.name === 'time.now_ns') uses.readsRequest = true;
 }
 
-function invoke(callee: Callee, values: Value[], context: Context): Value | undefined {
+export function invoke(callee: Callee, values: Value[], context: Context): Value | undefined {
   return callee instanceof RuleNode ? callee.run(values, context) : callee.run(...values);
 }
 
@@ -20,10 +19,7 @@ function invoke(callee: Callee, values: Value[], context: Context): Value | unde
 function callReplaced(callee: Callee, values: Value[] | undefined, context: Context): Value | undefined {
   if (!values) return undefined;
   const replacement = context.replacements?.get(callee);
-  if (!replacement) return invoke(callee, values, context);
-  if ('result' in replacement) return replacement.result;
-  // A replacement sees the original functions, so it can call the one that it stands in for.
-  return invoke(replacement.callee, values, changed(context, { replacements: undefined }));
+  return replacement ? replacement(values, context) : invoke(callee, values, context);
 }
 
 function callFunction(callee: RuleNode, getters: readonly Getter[], general: Getter): Getter {
@@ -56,7 +52,7 @@ function callBuiltin({ run }: Builtin, [first, second, third]: readonly Getter[]
 
 export function compileCall(callee: Callee, operands: readonly Expr[], unit: Unit): Getter {
   noteUse(callee, unit);
-  const getters = operands.map((operand) => compileExpr(operand, unit));
+  const getters = operands.map((operand) => unit.compileExpr(operand, unit));
   const getAll = listGetter(getters);
   const general: Getter = (frame, context) => callReplaced(callee, getAll(frame, context), context);
   if (callee instanceof RuleNode) return callFunction(callee, getters, general);

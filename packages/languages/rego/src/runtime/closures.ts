@@ -6,7 +6,6 @@ import { equal } from '../values/compare.ts';
 import { isArray, isObject, isSet, type Value } from '../values/value.ts';
 import { compileBody } from './bodies.ts';
 import type { Context, Frame, Getter, Step } from './context.ts';
-import { compileExpr } from './expressions.ts';
 import { loop } from './loops.ts';
 import { duplicateKey } from './object-tree.ts';
 import type { Unit } from './unit.ts';
@@ -26,7 +25,7 @@ export function compileClosure(closure: Closure, outer: Unit): Getter {
     const fails: Step = (frame, context) => !holds(frame, context);
     if (shape === 'none') return fails;
     const [key, item] = head as [Variable, Variable];
-    const getDomain = compileExpr(closure.operands[0] as Expr, outer);
+    const getDomain = unit.compileExpr(closure.operands[0] as Expr, outer);
     const findFailure = loop({ keySlot: key.slot, itemSlot: item.slot, cost: 1, isOrdered: false }, fails);
     return (frame, context) => {
       const domain = getDomain(frame, context);
@@ -34,7 +33,7 @@ export function compileClosure(closure: Closure, outer: Unit): Getter {
     };
   }
 
-  const [first, second] = head.map((expr) => compileExpr(expr, unit)) as [Yielded, Yielded];
+  const [first, second] = head.map((expr) => unit.compileExpr(expr, unit)) as [Yielded, Yielded];
   const { slot } = unit.slots.variable();
   function collecting<Collector>(
     create: () => Collector,

@@ -1,24 +1,36 @@
-import type { Callee } from '../analysis/expressions.ts';
-import type { RuleNode } from '../analysis/rule-tree.ts';
 import type { Location } from '../source.ts';
+import type { DistinctValues } from '../values/distinct.ts';
 import type { Value } from '../values/value.ts';
-import type { IndexState } from './indexes.ts';
 
 /** The variables of one run of a rule, by slot. Some slots hold what the rule has collected so far. */
 export type Frame = unknown[];
 
 export type PrintListener = (message: string, location: Location) => void;
 
-/** What stands in for a function: a fixed result, or another function. */
-export type Replacement = { readonly result: Value } | { readonly callee: Callee };
+/** A builtin or a node of the rule tree. A context only tells them apart, by identity. */
+interface Replaceable {
+  readonly name: string;
+}
+
+/** What stands in for a function. It gives a fixed result, or calls another function. */
+export type Replacement = (values: Value[], context: Context) => Value | undefined;
+
+export interface Index {
+  readonly keys: DistinctValues;
+  /** For each key, the values of the loop's variables in all its rows, one row after another. */
+  readonly rows: unknown[][];
+}
+
+/** A loop is `costly` once it has been run. It is indexed on its next run, so a loop that runs once pays nothing. */
+export type IndexState = 'costly' | 'unusable' | Index | undefined;
 
 /** The documents that rules see, and what has been computed from them. Each `with` makes a new context. */
 export interface Context {
   readonly input: Value | undefined;
   readonly data: Value | undefined;
   /** The nodes whose rules `with` has replaced by the part of `data` at the same path. */
-  readonly hidden: ReadonlySet<RuleNode> | undefined;
-  readonly replacements: ReadonlyMap<Callee, Replacement> | undefined;
+  readonly hidden: ReadonlySet<Replaceable> | undefined;
+  readonly replacements: ReadonlyMap<Replaceable, Replacement> | undefined;
   readonly onPrint: PrintListener | undefined;
   /** The values of rules by their id, each in a list of one so that an undefined value is remembered too. */
   readonly cache: ([Value | undefined] | undefined)[];

@@ -1,11 +1,11 @@
 // The values under `data`: what rules give, merged with the documents that the caller gave.
-import type { KnownPath } from '../analysis/expressions.ts';
-import type { RuleNode } from '../analysis/rule-tree.ts';
+import type { KnownPath, RuleNode } from '../analysis/rule-tree.ts';
 import { charge } from '../budget.ts';
 import { located } from '../errors.ts';
 import type { Location } from '../source.ts';
-import { entriesOf, lookup, lookupPath } from '../values/access.ts';
+import { lookup, lookupPath } from '../values/access.ts';
 import { ObjectBuilder } from '../values/collections.ts';
+import { entriesOf } from '../values/entries.ts';
 import { isObject, type Value } from '../values/value.ts';
 import type { Context } from './context.ts';
 import { ObjectTree, type Contribution } from './object-tree.ts';

@@ -7,28 +7,10 @@ import { displayText, joined } from '../values/text.ts';
 import type { Value } from '../values/value.ts';
 import { compileCall } from './calls.ts';
 import { compileClosure } from './closures.ts';
-import type { Context, Frame, Getter } from './context.ts';
+import type { Getter } from './context.ts';
+import { compileList } from './lists.ts';
 import { compileRef } from './references.ts';
 import type { Unit } from './unit.ts';
-
-type ListGetter = (frame: Frame, context: Context) => Value[] | undefined;
-
-/** Gives all the values, or none if one is undefined. */
-export function listGetter(getters: readonly Getter[]): ListGetter {
-  return (frame, context) => {
-    const values = new Array<Value>(getters.length);
-    for (let index = 0; index < getters.length; index++) {
-      const value = (getters[index] as Getter)(frame, context);
-      if (value === undefined) return undefined;
-      values[index] = value;
-    }
-    return values;
-  };
-}
-
-export function compileList(exprs: readonly Expr[], unit: Unit): ListGetter {
-  return listGetter(exprs.map((expr) => compileExpr(expr, unit)));
-}
 
 /** Each operand is the set of an argument's values. A line is printed for each way to pick one from every set. */
 function compilePrint(operands: readonly Expr[], { file, line, column }: Location, unit: Unit): Getter {

@@ -5,21 +5,11 @@ import { Uses } from '../analysis/rule-tree.ts';
 import { charge, unitsSpent } from '../budget.ts';
 import { EvaluationError } from '../errors.ts';
 import { DistinctValues } from '../values/distinct.ts';
-import type { Context, Frame, Link } from './context.ts';
-import { compileExpr } from './expressions.ts';
+import type { Context, Frame, Index, IndexState, Link } from './context.ts';
 import type { Unit } from './unit.ts';
 
 /** A loop that costs less than this is not worth an index. */
 const MIN_SCAN_COST = 300;
-
-interface Index {
-  readonly keys: DistinctValues;
-  /** For each key, the values of the loop's variables in all its rows, one row after another. */
-  readonly rows: unknown[][];
-}
-
-/** A loop is `costly` once it has been run. It is indexed on its next run, so a loop that runs once pays nothing. */
-export type IndexState = 'costly' | 'unusable' | Index | undefined;
 
 interface Surroundings {
   /** The operations that the join stands for, as they are written. */
@@ -43,8 +33,8 @@ function combined(parts: readonly Uses[]): Uses {
 export function indexedJoin(join: Join, { span, linkOf, usesOf, rowCost }: Surroundings, unit: Unit): Link {
   const id = unit.linker.indexCount++;
   const keyUses = new Uses();
-  const getKey = compileExpr(join.key, { ...unit, uses: keyUses });
-  const getProbe = compileExpr(join.probe, unit);
+  const getKey = unit.compileExpr(join.key, { ...unit, uses: keyUses });
+  const getProbe = unit.compileExpr(join.probe, unit);
   const slots = join.scan.flatMap(({ binds }) => binds.map(({ slot }) => slot));
   let prints: boolean | undefined;
   let readsRequest: boolean | undefined;

@@ -1,5 +1,6 @@
 import { charge } from '../budget.ts';
-import { chargeKeys, lookup, sortedKeysOf } from '../values/access.ts';
+import { chargeKeys, lookup } from '../values/access.ts';
+import { sortedKeysOf } from '../values/compare.ts';
 import { isArray, isSet, Wrapped, type Value } from '../values/value.ts';
 import type { Context, Frame, Step } from './context.ts';
 

@@ -5,7 +5,7 @@ import { isPropertyName } from '../values/collections.ts';
 import type { Value } from '../values/value.ts';
 import type { Getter } from './context.ts';
 import { descend, documentAt, readData, storedLookup } from './documents.ts';
-import { compileExpr, compileList } from './expressions.ts';
+import { compileList } from './lists.ts';
 import type { Unit } from './unit.ts';
 
 function nameOf(key: Expr | undefined): string | undefined {
@@ -16,7 +16,7 @@ function withKeys(start: Getter, keys: readonly Expr[], unit: Unit, read = looku
   return keys.reduce<Getter>((parent, key) => {
     const name = nameOf(key);
     if (name !== undefined) return (frame, context) => field(parent(frame, context), name);
-    const getKey = compileExpr(key, unit);
+    const getKey = unit.compileExpr(key, unit);
     return (frame, context) => {
       const collection = parent(frame, context);
       const value = collection === undefined ? undefined : getKey(frame, context);
@@ -51,7 +51,7 @@ export function compileRef(reference: Ref, unit: Unit): Getter {
   const [head, ...keys] = reference.operands as [Expr, ...Expr[]];
   if (head === DATA) return compileDataRef(reference, unit);
   const name = nameOf(keys[0]);
-  if (head.kind !== 'variable' || name === undefined) return withKeys(compileExpr(head, unit), keys, unit);
+  if (head.kind !== 'variable' || name === undefined) return withKeys(unit.compileExpr(head, unit), keys, unit);
   const { slot } = head;
   return withKeys((frame) => field(frame[slot] as Value, name), keys.slice(1), unit);
 }

@@ -118,7 +118,7 @@ export function compileRule(node: RuleNode, names: ReadonlyMap<Module, ModuleNam
       names.get(definition.module) as ModuleNames,
     );
     const plan = planBody(body, parameters, head, slots);
-    const unit = { linker, slots, uses: node.uses, bindings: plan.bindings };
+    const unit = { linker, slots, uses: node.uses, bindings: plan.bindings, compileExpr };
     const [value, ...keys] = head.map((expr) => compileExpr(expr, unit)) as [Yielded, ...Yielded[]];
     const compiled = { at: branch.at, body: compileBody(plan, unit, false), value, keys };
     node.frameSize = Math.max(node.frameSize, slots.count);

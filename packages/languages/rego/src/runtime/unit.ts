@@ -1,7 +1,8 @@
-import type { KnownPath, Slots } from '../analysis/expressions.ts';
-import type { RuleNode, Uses } from '../analysis/rule-tree.ts';
+import type { Expr, Slots } from '../analysis/expressions.ts';
+import type { KnownPath, RuleNode, Uses } from '../analysis/rule-tree.ts';
 import type { Bindings } from '../analysis/variables.ts';
 import type { Location } from '../source.ts';
+import type { Getter } from './context.ts';
 
 /** What compiling one rule shares with the others. */
 export interface Linker {
@@ -17,4 +18,6 @@ export interface Unit {
   /** It collects what the compiled code depends on. */
   readonly uses: Uses;
   readonly bindings: Bindings;
+  /** References, calls and bodies are parts of expressions, and use this for the expressions inside them. */
+  readonly compileExpr: (expr: Expr, unit: Unit) => Getter;
 }

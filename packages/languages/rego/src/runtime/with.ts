@@ -1,16 +1,16 @@
 import type { Modifier } from '../analysis/expressions.ts';
 import type { RuleNode } from '../analysis/rule-tree.ts';
 import { charge } from '../budget.ts';
-import { entriesOf, lookup } from '../values/access.ts';
+import { lookup } from '../values/access.ts';
 import { objectOf } from '../values/collections.ts';
+import { entriesOf } from '../values/entries.ts';
 import { isObject, type Value } from '../values/value.ts';
-import { noteUse } from './calls.ts';
-import type { Context, Frame, Getter } from './context.ts';
-import { compileExpr } from './expressions.ts';
+import { invoke, noteUse } from './calls.ts';
+import type { Context, Frame, Getter, Replacement } from './context.ts';
 import type { Unit } from './unit.ts';
 
 /** A context in which nothing has been computed yet. */
-export function changed(context: Context, changes: Partial<Context>): Context {
+function changed(context: Context, changes: Partial<Context>): Context {
   charge(20);
   return { ...context, ...changes, cache: [], indexes: [], lastingIndexes: undefined };
 }
@@ -30,14 +30,18 @@ function compileModifier(modifier: Modifier, unit: Unit): (frame: Frame, context
   if (modifier.kind === 'function') {
     const { target, replacement: callee } = modifier;
     noteUse(callee, unit);
-    return (_, { replacements }) => ({ replacements: new Map(replacements).set(target, { callee }) });
+    // A replacement sees the original functions, so it can call the one that it stands in for.
+    const call: Replacement = (values, context) =>
+      invoke(callee, values, changed(context, { replacements: undefined }));
+    return (_, { replacements }) => ({ replacements: new Map(replacements).set(target, call) });
   }
   // The value is a constant or a variable, so it is defined.
-  const getValue = compileExpr(modifier.value, unit) as (frame: Frame, context: Context) => Value;
+  const getValue = unit.compileExpr(modifier.value, unit) as (frame: Frame, context: Context) => Value;
   if (modifier.kind === 'result') {
-    return (frame, context) => ({
-      replacements: new Map(context.replacements).set(modifier.target, { result: getValue(frame, context) }),
-    });
+    return (frame, context) => {
+      const result = getValue(frame, context);
+      return { replacements: new Map(context.replacements).set(modifier.target, () => result) };
+    };
   }
   const { path } = modifier;
   if (modifier.kind === 'input') {

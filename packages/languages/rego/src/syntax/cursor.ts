@@ -2,7 +2,7 @@ import { quote } from '@kube-usher/admission-types';
 import { charge } from '../budget.ts';
 import { CompileError } from '../errors.ts';
 import type { Token } from './tokens.ts';
-import type { RegoVersion } from './tree.ts';
+import type { RegoVersion, Term } from './tree.ts';
 
 /** How deep terms may nest. Each operator of a chain, and each key of a reference, counts as a level. */
 export const MAX_DEPTH = 250;
@@ -14,6 +14,7 @@ export const FUTURE_KEYWORDS = ['contains', 'every', 'if', 'in'];
 /** The parser's place in a module's tokens, and the keywords that are in force there. */
 export class Cursor {
   readonly #tokens: readonly Token[];
+  readonly #parseOperand: (cursor: Cursor) => Term;
   /** The parser reads ambiguous text twice, so ambiguities inside each other could take exponential time. */
   #readsLeft: number;
   readonly keywords = new Set(KEYWORDS);
@@ -23,8 +24,9 @@ export class Cursor {
   position = 0;
   depth = 0;
 
-  constructor(tokens: readonly Token[], version: RegoVersion) {
+  constructor(tokens: readonly Token[], version: RegoVersion, parseOperand: (cursor: Cursor) => Term) {
     this.#tokens = tokens;
+    this.#parseOperand = parseOperand;
     this.#readsLeft = 10_000 + 8 * tokens.length;
     if (version === 'v1') this.useV1();
   }
@@ -83,6 +85,11 @@ export class Cursor {
     const needsImport = type === 'word' && FUTURE_KEYWORDS.includes(text) && !this.keywords.has(text);
     const hint = needsImport ? `. In Rego v0, "${text}" needs "import future.keywords.${text}"` : '';
     throw new CompileError(`expected ${expected}, but found ${found}${hint}`, token);
+  }
+
+  /** Reads an operand. Operands hold operators and bodies, so the parsers of those come back to operands here. */
+  operand(): Term {
+    return this.#parseOperand(this);
   }
 
   /** Goes one level deeper. The caller puts `depth` back when its term is complete. */

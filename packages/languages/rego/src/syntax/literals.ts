@@ -1,7 +1,7 @@
 import { CompileError } from '../errors.ts';
 import type { Cursor } from './cursor.ts';
+import { parseName } from './names.ts';
 import { MEMBER, MEMBER_WITH_KEY, parseTerm } from './operators.ts';
-import { parseName, parseOperand } from './terms.ts';
 import type { Body, Expression, Iteration, Literal, Term, With } from './tree.ts';
 
 /** Each line of a body takes room on the stack while the lines after it run. */
@@ -42,7 +42,7 @@ export function parseLiteral(cursor: Cursor): Literal {
   }
   const withs: With[] = [];
   while (cursor.accept('with')) {
-    const target = parseOperand(cursor);
+    const target = cursor.operand();
     cursor.expect('as');
     withs.push({ target, value: parseTerm(cursor) });
   }

@@ -2,8 +2,9 @@ import { quote } from '@kube-usher/admission-types';
 import { CompileError } from '../errors.ts';
 import type { RegoSource } from '../source.ts';
 import { Cursor, FUTURE_KEYWORDS } from './cursor.ts';
+import { parseName } from './names.ts';
 import { parseRules } from './rules.ts';
-import { parseName, parsePath } from './terms.ts';
+import { parseOperand, parsePath } from './terms.ts';
 import { MAX_NAME_LENGTH, tokenize } from './tokens.ts';
 import { namePath, type Import, type Module, type RegoVersion, type Rule } from './tree.ts';
 
@@ -39,7 +40,7 @@ function parseImport(cursor: Cursor): Import | undefined {
 }
 
 export function parseModule(source: Required<RegoSource>, version: RegoVersion): Module {
-  const cursor = new Cursor(tokenize(source), version);
+  const cursor = new Cursor(tokenize(source), version, parseOperand);
   const at = cursor.peek();
   cursor.expect('package');
   const packagePath = parseNamePath(cursor);
@@ -60,7 +61,8 @@ export function parseModule(source: Required<RegoSource>, version: RegoVersion):
 
 /** The keys after `data` in a path such as `data.a["b"]`. */
 export function parseQuery(query: string): string[] {
-  const cursor = new Cursor(tokenize({ text: query, file: 'query', lineOffset: 0, columnOffset: 0 }), 'v0');
+  const tokens = tokenize({ text: query, file: 'query', lineOffset: 0, columnOffset: 0 });
+  const cursor = new Cursor(tokens, 'v0', parseOperand);
   const at = cursor.peek();
   const [root, ...path] = parseNamePath(cursor);
   if (root !== 'data' || cursor.peek().type !== 'end') throw new CompileError('expected a path such as data.a.b', at);

@@ -1,5 +1,4 @@
 import type { Cursor } from './cursor.ts';
-import { parseOperand } from './terms.ts';
 import type { Term } from './tree.ts';
 
 export const MEMBER = 'internal.member_2';
@@ -27,7 +26,7 @@ export function atOperator(cursor: Cursor): boolean {
 }
 
 /** Reads operands joined by the operators of `level` and tighter. `first` is an operand that has been read already. */
-export function parseInfix(cursor: Cursor, first = parseOperand(cursor), level = 0): Term {
+export function parseInfix(cursor: Cursor, first = cursor.operand(), level = 0): Term {
   const { depth } = cursor;
   let left = first;
   for (;;) {

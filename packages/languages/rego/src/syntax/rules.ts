@@ -2,8 +2,9 @@ import { CompileError } from '../errors.ts';
 import type { Location } from '../source.ts';
 import type { Cursor } from './cursor.ts';
 import { parseBody, parseLiteral } from './literals.ts';
+import { parseName } from './names.ts';
 import { atOperator, parseTerm } from './operators.ts';
-import { parseItems, parseName, parsePath } from './terms.ts';
+import { parseItems, parsePath } from './terms.ts';
 import type { Body, Branch, Rule, Term } from './tree.ts';
 
 function trueAt(at: Location): Term {

@@ -2,6 +2,7 @@ import { CompileError } from '../errors.ts';
 import { MAX_DIGITS, parseNumber } from '../values/numbers.ts';
 import type { Cursor } from './cursor.ts';
 import { parseBody, parseLiteral } from './literals.ts';
+import { parseName } from './names.ts';
 import { parseInfix, parseTerm } from './operators.ts';
 import type { Body, Literal, Term } from './tree.ts';
 
@@ -26,13 +27,6 @@ export function parseOperand(cursor: Cursor): Term {
   }
   cursor.depth = depth;
   return term;
-}
-
-export function parseName(cursor: Cursor): Term & { kind: 'name' } {
-  // `contains` is also a builtin, and a keyword only after a rule's head.
-  if (cursor.peek().type !== 'word' || (cursor.atKeyword() && !cursor.at('contains'))) cursor.unexpected('a name');
-  const at = cursor.next();
-  return { kind: 'name', name: at.text, at };
 }
 
 function parsePrimary(cursor: Cursor): Term {

@@ -1,8 +1,7 @@
 // Reads collections. Only an object's own properties are read, so no key reaches a prototype.
 import { charge } from '../budget.ts';
-import { RegoMap, RegoSet, type Entry } from './collections.ts';
-import { compare } from './compare.ts';
-import { isArray, isObject, isSet, Wrapped, type PlainObject, type RegoObject, type Value } from './value.ts';
+import { isArray, Wrapped } from './value.ts';
+import type { Decimal, MapValue, PlainObject, RegoObject, SetValue, Value } from './value.ts';
 
 /** `collection[name]`. This is the hottest path of all, so the usual case comes first. */
 export function field(collection: Value | undefined, name: string): Value | undefined {
@@ -21,9 +20,9 @@ export function lookup(collection: Value | undefined, key: Value): Value | undef
   return collection instanceof Wrapped ? lookupWrapped(collection, key) : undefined;
 }
 
-function lookupWrapped(collection: Wrapped, key: Value): Value | undefined {
-  if (collection instanceof RegoSet) return collection.has(key) ? key : undefined;
-  return collection instanceof RegoMap ? collection.get(key) : undefined;
+function lookupWrapped(collection: Decimal | MapValue | SetValue, key: Value): Value | undefined {
+  if (collection.type === 'set') return collection.has(key) ? key : undefined;
+  return collection.type === 'object' ? collection.get(key) : undefined;
 }
 
 export function lookupPath(root: Value | undefined, path: readonly Value[]): Value | undefined {
@@ -39,7 +38,7 @@ export function chargeKeys(count: number): void {
 
 /** An object's keys in no particular order. As in JSON, a property that holds `undefined` is absent. */
 export function keysOf(object: RegoObject): readonly Value[] {
-  if (object instanceof RegoMap) {
+  if (object instanceof Wrapped) {
     charge(object.keys.length);
     return object.keys;
   }
@@ -49,26 +48,8 @@ export function keysOf(object: RegoObject): readonly Value[] {
   return keys;
 }
 
-export function sortedKeysOf(object: RegoObject): readonly Value[] {
-  const keys = keysOf(object);
-  return keys.length < 2 ? keys : keys.toSorted(compare);
-}
-
-/** The keys and values of a collection, in the order of the keys. A scalar has none. */
-export function entriesOf(collection: Value): Entry[] {
-  const keys = isArray(collection)
-    ? [...collection.keys()]
-    : isSet(collection)
-      ? collection.sorted()
-      : isObject(collection)
-        ? sortedKeysOf(collection)
-        : [];
-  charge(4 * keys.length);
-  return keys.map((key) => [key, isSet(collection) ? key : (lookup(collection, key) as Value)]);
-}
-
 /** The items of an array, or the sorted members of a set. */
-export function itemsOf(collection: readonly Value[] | RegoSet): readonly Value[] {
+export function itemsOf(collection: readonly Value[] | SetValue): readonly Value[] {
   const items = isArray(collection) ? collection : collection.sorted();
   charge(items.length);
   return items;

@@ -2,13 +2,13 @@ import { setField } from '@kube-usher/admission-types';
 import { charge } from '../budget.ts';
 import { compare } from './compare.ts';
 import { DistinctValues } from './distinct.ts';
-import { Wrapped, type RegoObject, type Value } from './value.ts';
+import { Wrapped, type Entry, type MapValue, type RegoObject, type SetValue, type Value } from './value.ts';
 
 /** V8 hashes a very long property name by its length alone, so longer keys go in a `RegoMap`. */
 const MAX_PROPERTY_LENGTH = 1024;
 
 /** A set. It is filled by the code that creates it, and never changes once a policy can see it. */
-export class RegoSet extends Wrapped {
+export class RegoSet extends Wrapped implements SetValue {
   readonly #members = new DistinctValues();
   #sorted: readonly Value[] | undefined;
 
@@ -22,7 +22,6 @@ export class RegoSet extends Wrapped {
     return 'set';
   }
 
-  /** The members in no particular order. */
   get members(): readonly Value[] {
     return this.#members.list;
   }
@@ -42,7 +41,7 @@ export class RegoSet extends Wrapped {
 }
 
 /** An object with a key that cannot be a property name. Like a set, it never changes once a policy can see it. */
-export class RegoMap extends Wrapped {
+export class RegoMap extends Wrapped implements MapValue {
   readonly #keys = new DistinctValues();
   readonly #values: Value[] = [];
 
@@ -96,8 +95,6 @@ export class ObjectBuilder {
     return this.#map ?? this.#plain;
   }
 }
-
-export type Entry = readonly [key: Value, value: Value];
 
 /** The last value of a repeated key counts. */
 export function objectOf(entries: Iterable<Entry>): RegoObject {

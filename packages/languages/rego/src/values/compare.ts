@@ -1,5 +1,5 @@
 import { charge } from '../budget.ts';
-import { keysOf, lookup, sortedKeysOf } from './access.ts';
+import { keysOf, lookup } from './access.ts';
 import { compareNumbers } from './numbers.ts';
 import { isArray, isNumber, isObject, isSet, typeName } from './value.ts';
 import type { RegoObject, TypeName, Value } from './value.ts';
@@ -73,6 +73,11 @@ function compareLists(a: readonly Value[], b: readonly Value[]): number {
     if (order !== 0) return order;
   }
   return a.length - b.length;
+}
+
+export function sortedKeysOf(object: RegoObject): readonly Value[] {
+  const keys = keysOf(object);
+  return keys.length < 2 ? keys : keys.toSorted(compare);
 }
 
 function compareObjects(a: RegoObject, b: RegoObject): number {

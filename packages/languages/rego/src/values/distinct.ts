@@ -1,7 +1,7 @@
 import { TextMap } from '@kube-usher/admission-types';
 import { charge, chargeText } from '../budget.ts';
-import { entriesOf } from './access.ts';
 import { equal } from './compare.ts';
+import { entriesOf } from './entries.ts';
 import { numberText } from './numbers.ts';
 import { isArray, isNumber, isSet, type Value } from './value.ts';
 

@@ -1,12 +1,12 @@
 // Values as JSON: a set is a sorted list, and a key that is no string is its own JSON text.
 import { setField } from '@kube-usher/admission-types';
 import { charge, chargeText } from '../budget.ts';
-import { entriesOf, itemsOf, keysOf, lookup } from './access.ts';
-import { RegoMap } from './collections.ts';
+import { itemsOf, keysOf, lookup } from './access.ts';
 import { compare } from './compare.ts';
-import { Decimal, numberText } from './numbers.ts';
+import { entriesOf } from './entries.ts';
+import { numberText } from './numbers.ts';
 import { joined } from './text.ts';
-import { isArray, isNumber, isSet, type RegoObject, type Value } from './value.ts';
+import { Decimal, isArray, isNumber, isSet, Wrapped, type RegoObject, type Value } from './value.ts';
 
 /** An integer that a `number` would round is a `bigint`. */
 export type Json = null | boolean | number | bigint | string | Json[] | { [key: string]: Json };
@@ -24,7 +24,7 @@ export function toPlainJson(value: Value): Json {
   if (value instanceof Decimal) return value.nearest;
   if (isArray(value) || isSet(value)) return itemsOf(value).map(toPlainJson);
   const copy: Record<string, Json> = {};
-  for (const key of value instanceof RegoMap ? value.keys.toSorted(compare) : keysOf(value)) {
+  for (const key of value instanceof Wrapped ? value.keys.toSorted(compare) : keysOf(value)) {
     const name = keyText(key);
     // V8 compares a very long property name with every other of its length.
     charge(4 + (name.length > 16_000 ? name.length : name.length >> 3));
@@ -44,7 +44,7 @@ function stringText(text: string): string {
 /** The entries under their JSON keys, sorted. Of two keys with one text, the later counts. */
 function jsonEntries(object: RegoObject): (readonly [string, Value])[] {
   const entries = entriesOf(object).map(([key, value]) => [keyText(key), value] as const);
-  if (!(object instanceof RegoMap)) return entries;
+  if (!(object instanceof Wrapped)) return entries;
   return entries.sort(([a], [b]) => compare(a, b)).filter(([key], index) => key !== entries[index + 1]?.[0]);
 }
 

@@ -2,41 +2,15 @@
 // whole, and else a `Decimal`.
 import { charge } from '../budget.ts';
 import { EvaluationError } from '../errors.ts';
-import { Wrapped, type Numeric } from './value.ts';
+import { Decimal, type Numeric, type Scaled } from './value.ts';
 
 /** How many digits a number may have, and how far its exponent may reach. */
 export const MAX_DIGITS = 1000;
 const TOO_LARGE = 10n ** BigInt(2 * MAX_DIGITS);
 const MAX_SAFE = BigInt(Number.MAX_SAFE_INTEGER);
 
-/** The number `coefficient` × 10^`exponent`. */
-export type Scaled = readonly [coefficient: bigint, exponent: number];
 /** The denominator is positive. */
 export type Fraction = readonly [numerator: bigint, denominator: bigint];
-
-/** A number that is not whole, with more digits than a `number` holds. */
-export class Decimal extends Wrapped {
-  readonly #scaled: Scaled;
-  readonly #nearest: number;
-
-  constructor(scaled: Scaled, nearest: number) {
-    super();
-    this.#scaled = scaled;
-    this.#nearest = nearest;
-  }
-
-  get type(): 'number' {
-    return 'number';
-  }
-
-  get scaled(): Scaled {
-    return this.#scaled;
-  }
-
-  get nearest(): number {
-    return this.#nearest;
-  }
-}
 
 export function numberTooLarge(): never {
   throw new EvaluationError('limit', `a number has more than ${2 * MAX_DIGITS} digits`);

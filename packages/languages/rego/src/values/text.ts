@@ -1,6 +1,7 @@
 // Values as OPA prints them in messages.
 import { charge, chargeText } from '../budget.ts';
-import { lookup, sortedKeysOf } from './access.ts';
+import { lookup } from './access.ts';
+import { sortedKeysOf } from './compare.ts';
 import { numberText } from './numbers.ts';
 import { isArray, isNumber, isSet, type Value } from './value.ts';
 

@@ -9,9 +9,9 @@ import {
   type UserInfo,
 } from '@kube-usher/admission-types';
 import { decodeAs } from './api-decoding.ts';
-import { DEFAULTS, fill, objectAt, objectsIn, TEMPLATE_GENERATION } from './api-defaults.ts';
+import { DEFAULTS, fill, objectAt, objectsIn, TEMPLATE_GENERATION, type Dropped } from './api-defaults.ts';
 import { typeOf, withApiDefaults } from './api-kinds.ts';
-import type { ApiKind, Dropped } from './api-types.ts';
+import type { ApiKind } from './api-types.ts';
 import type { Pod } from './pod-types.generated.ts';
 import { containersOf } from './pod.ts';
 import { isGuaranteed } from './qos.ts';

@@ -1,6 +1,7 @@
 // A value as the API server hands it to a webhook: decoded, given its defaults, and encoded again.
 import { isObject, setField, type JsonObject } from '@kube-usher/admission-types';
-import type { ApiType, Dropped, Member } from './api-types.ts';
+import type { Dropped } from './api-defaults.ts';
+import type { ApiType, Member } from './api-types.ts';
 import { canonicalQuantity, roundedQuantity } from './quantity-format.ts';
 
 /** A copy, in which a value of the wrong type stays as it is. */

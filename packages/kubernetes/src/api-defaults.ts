@@ -2,12 +2,17 @@
 // server changes in converting an object to its internal form and back. Kubernetes has these in pkg/apis/*/v1/defaults.go
 // and conversion.go. The tests in tools/generate hold this file to a real API server.
 import { getField, isEqual, isObject, setField, TextMap, valueAt, type JsonObject } from '@kube-usher/admission-types';
-import type { Dropped } from './api-types.ts';
 import { parseImageReference } from './image-reference.ts';
 import { podTotal } from './pod-total.ts';
 import type { Container, PodSpec } from './pod-types.generated.ts';
 import { containersOf, entriesOf, nameOf } from './pod.ts';
 import { formatQuantity } from './quantity-format.ts';
+
+/**
+ * The fields that decoding drops. With `unknown` it drops those that Kubernetes 1.34 does not have, and with `disabled`
+ * also those of features that are off by default. An object that comes from a cluster may rightly have both.
+ */
+export type Dropped = 'none' | 'unknown' | 'disabled';
 
 /** Changes a decoded object in place. Its fields have their own defaults already, and may be of the wrong type. */
 type Complete = (own: JsonObject, given: JsonObject, dropped: Dropped) => void;

@@ -1,8 +1,8 @@
 // Finds how the API server treats a kind. Only the table of Pods and workloads is loaded from the start.
 import { getField, type JsonObject, type KubernetesObject } from '@kube-usher/admission-types';
 import { decodeAs } from './api-decoding.ts';
-import { DEFAULTS } from './api-defaults.ts';
-import { compileTypes, type ApiKind, type ApiTable, type ApiType, type Dropped, type KindRow } from './api-types.ts';
+import { DEFAULTS, type Dropped } from './api-defaults.ts';
+import { compileTypes, type ApiKind, type ApiTable, type ApiType, type KindRow } from './api-types.ts';
 import { customKind } from './custom-kinds.ts';
 import { resourceOf } from './request.ts';
 import { TABLE } from './workload-kinds.generated.ts';

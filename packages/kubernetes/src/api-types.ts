@@ -1,6 +1,6 @@
 // The description of a type by which its objects are decoded, and how a generated table becomes such descriptions.
 import { getField, type JsonObject } from '@kube-usher/admission-types';
-import { DEFAULTS, DISABLED_FIELDS } from './api-defaults.ts';
+import { DEFAULTS, DISABLED_FIELDS, type Dropped } from './api-defaults.ts';
 import { elementType } from './field-types.ts';
 import { POD_FIELDS } from './pod-fields.generated.ts';
 
@@ -61,12 +61,6 @@ export interface ApiTable {
   readonly kinds: Readonly<Record<string, KindRow>>;
   readonly types: Readonly<Record<string, TypeRow>>;
 }
-
-/**
- * The fields that decoding drops. With `unknown` it drops those that Kubernetes 1.34 does not have, and with `disabled`
- * also those of features that are off by default. An object that comes from a cluster may rightly have both.
- */
-export type Dropped = 'none' | 'unknown' | 'disabled';
 
 export const ANY: ApiType = {};
 

@@ -1,5 +1,11 @@
 // The injector's certificate through its life. The tests run in order.
-import { eventually, startControlPlane, temporaryFolder, writeCertificate } from '@kube-usher/testing';
+import {
+  eventually,
+  startControlPlane,
+  temporaryFolder,
+  webhookConfiguration,
+  writeCertificate,
+} from '@kube-usher/testing';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -73,6 +79,20 @@ async function connectWithOldBundle() {
   }
 }
 
+let markers = 0;
+/** The API server hears of changes to webhook configurations late, but in order. This waits for it to hear of a new one. */
+async function untilApiServerHasHeard() {
+  const name = `marker-${markers++}`;
+  const rules = [{ operations: ['CREATE'], apiGroups: [''], apiVersions: ['v1'], resources: ['configmaps'] }];
+  const nowhere = { url: 'https://127.0.0.1:1/mutate', ca: plane.ca };
+  await plane.apply(webhookConfiguration(name, nowhere, { rules, objectSelector: { matchLabels: { marker: name } } }));
+  const marked = { metadata: { name, labels: { marker: name } } };
+  await eventually(async () => {
+    const { body } = await plane.request('POST', '/api/v1/namespaces/shop/configmaps?dryRun=All', marked);
+    expect(body.message).toContain(`failed calling webhook "${name}.`);
+  });
+}
+
 test('three replicas that start at once share one authority and one Secret', async () => {
   await release.apply(valuesWith());
   replicas = await Promise.all([1, 2, 3].map(() => release.startReplica(APP)));
@@ -90,7 +110,9 @@ test.each([
 ])('a caBundle that is %s is put back as it was', async (_, edit) => {
   const before = await caBundle();
   expect((await plane.request('PATCH', configurationOf(APP), edit, JSON_PATCH)).status).toBe(200);
-  await eventually(async () => expect([await caBundle(), await createPod()]).toEqual([before, undefined]));
+  await eventually(async () => expect(await caBundle()).toBe(before));
+  await untilApiServerHasHeard();
+  expect(await createPod()).toBeUndefined();
 });
 
 test.each([

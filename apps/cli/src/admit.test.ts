@@ -185,7 +185,7 @@ test.each([
   [['-c', REFERENCE, '-f', 'none'], '', 'none: there is no such file or folder'],
   [['-c', REFERENCE, '-f', '-'], '', 'there is nothing to read in stdin'],
   [['-c', REFERENCE, '-f', '-'], 'a: 1\n', 'stdin:1: this is not a Kubernetes object'],
-  [['-c', REFERENCE, '-f', '-'], 'kind: Pod\n\tx: 1\n', 'stdin:2: Tabs'],
+  [['-c', REFERENCE, '-f', '-'], 'kind: Pod\n\tx: 1\n', 'stdin:2: tab characters'],
   [['-c', REFERENCE, '-f', CHECKOUT, '--cluster'], '', 'there is no kubeconfig at /no/kubeconfig'],
 ])('a mistake gives one line and exit code 2 (%#)', async (args, input, message) => {
   const { code, out, err } = await usher(['admit', ...args], { input });

@@ -213,7 +213,10 @@ describe('diff', () => {
     usher(['diff', '--from', fileOf(from), '--to', fileOf(to), '-f', fileOf(SURROUNDINGS[0], barePod('a'))]);
 
   test('says that a shadow changes nothing', async () => {
-    const { code, err } = await diff([], [sidecar('spec: {containers: [{name: a, image: a}]}', { mode: 'Shadow' })]);
+    const { code, err } = await diff(
+      [SURROUNDINGS[0]],
+      [sidecar('spec: {containers: [{name: a, image: a}]}', { mode: 'Shadow' })],
+    );
     expect([code, err]).toEqual([0, expect.stringContaining('Sidecar/side is in Shadow mode')]);
   });
 

@@ -9,7 +9,8 @@ cpSync(CHECKOUT, `${manifests}/checkout.yaml`);
 afterAll(() => folder.remove());
 
 test.each([
-  ['beside other documents', ['admit', '-c', config, '-f', CHECKOUT], 0, 'later.yaml: it is empty'],
+  ['beside other documents', ['admit', '-c', config, '-f', CHECKOUT], 2, 'later.yaml: it is empty'],
+  ['on its way into the chart', ['helm-values', '-c', config], 2, 'later.yaml: it is empty'],
   ['in a check', ['check', '-c', config], 1, 'later.yaml: it is empty'],
   ['as the whole configuration', ['admit', '-c', lone, '-f', CHECKOUT], 2, 'policies.yaml: it is empty'],
   [

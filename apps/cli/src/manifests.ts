@@ -50,7 +50,7 @@ export async function readDocuments(paths: readonly string[], terminal: Terminal
       });
       // A command that fails before a pipe or a `>` leaves not one byte, and that must not pass for a clean result.
       if (bytes === bytesBefore && !isFolder) throw new Error(`there is nothing to read in ${name}`);
-      if (text.trim() === '') terminal.note(`${name} is empty`);
+      if (isFolder && text.trim() === '') terminal.note(`${name} is empty`);
       const onRepeatedKey = (line: number): void =>
         terminal.note(`${name}:${line}: a key is repeated; as for kubectl, its last value counts`);
       documents.push(parseDocuments(withJsonSeparated(text), name, { onRepeatedKey }));

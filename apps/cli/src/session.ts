@@ -9,7 +9,7 @@ import type { Terminal } from './terminal.ts';
 export interface Setting extends Pick<SessionOptions, 'cluster' | 'objects' | 'isSurvey'> {
   readonly flags: SimulationFlags;
   readonly terminal: Terminal;
-  /** An empty file in the configuration is an error, and not a note. */
+  /** An empty file in the configuration stops the command at once. Otherwise it goes on with the other files, and exits 2. */
   readonly refusesEmptyFiles?: boolean;
 }
 
@@ -38,7 +38,7 @@ export async function withSession<T>(
   if (setting.isSurvey) (await import('node:v8')).setFlagsFromString('--optimize-for-size');
   const configuration = readConfiguration(
     folder,
-    refusesEmptyFiles ? undefined : ({ file, message }) => terminal.note(`${file}: ${message}`),
+    refusesEmptyFiles ? undefined : ({ file, message }) => terminal.unjudged(`${file}: ${message}`),
   );
   const session = await openSession(configuration, {
     ...setting,

@@ -53,9 +53,10 @@ export async function auditManifest(session: Session, object: KubernetesObject):
 export function auditOf(object: KubernetesObject, calls: readonly Call[]): Audit {
   const violations = calls.flatMap(violationsIn).map(({ path, container, ...finding }) => finding);
   const findings = [...violations, ...calls.flatMap(ignoredErrorsIn)];
+  const keyOf = ({ document, check, message }: AuditFinding): string => `${document} ${check} ${message}`;
   return {
     object,
-    findings: [...new Map(findings.map((finding) => [`${finding.document} ${finding.message}`, finding])).values()],
+    findings: [...new Map(findings.map((finding) => [keyOf(finding), finding])).values()],
     used: calls.flatMap(({ outcome }) =>
       outcome && 'exceptions' in outcome ? outcome.exceptions.map(({ name }) => name) : [],
     ),

@@ -48,7 +48,7 @@ describe('metadata.namespace', () => {
 
 describe('a field with nothing after its colon', () => {
   const blank = (kind, path) => {
-    const spec = structuredClone(SPECS[kind]);
+    const spec = JSON.parse(JSON.stringify(SPECS[kind]));
     const steps = path.split('.');
     steps.slice(0, -1).reduce((parent, step) => (parent[step] ??= {}), spec)[steps.at(-1)] = null;
     return load([base, own(kind, spec)]);
@@ -126,8 +126,20 @@ describe('a kind that we do not run', () => {
   });
 
   test.each([
+    ['ValidatingAdmissionPolicy', 'matchConstraints'],
+    ['ValidatingAdmissionPolicyBinding', 'matchResources'],
+  ])('blank names in the exclusions of a %s are refused', async (kind, field) => {
+    const spec = { [field]: { excludeResourceRules: [{ resourceNames: null }] } };
+    await expect(load([other('admissionregistration.k8s.io/v1', kind, { spec })])).rejects.toThrow(
+      'resourceNames: has no value',
+    );
+  });
+
+  test.each([
     ['kube-usher.dev/v1', 'Polcy', 'c.yaml:2: Polcy/x: kind: unknown kind; did you mean "Policy"?'],
     ['kube-usher.io/v1', 'Policy', 'c.yaml:1: Policy/x: apiVersion: must be kube-usher.dev/v1'],
+    ['kube-user.dev/v1', 'Policy', 'c.yaml:1: Policy/x: apiVersion: must be kube-usher.dev/v1'],
+    ['usher.dev/v1', 'Sidecar', 'c.yaml:1: Sidecar/x: apiVersion: must be kube-usher.dev/v1'],
     ['v1', 'Policy', 'c.yaml:1: Policy/x: apiVersion: must be kube-usher.dev/v1'],
     ['admissionregistration.k8s.io/v1', 'ValidatingAdmisionPolicy', 'did you mean "ValidatingAdmissionPolicy"?'],
   ])('the slip %s %s is named', (apiVersion, kind, message) =>

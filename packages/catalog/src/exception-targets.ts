@@ -41,7 +41,9 @@ export function createTargetFinder({ byKind }: SortedDocuments, steps: readonly 
     find({ spec, source }) {
       const targets = targetsNamed(spec.policy);
       const own = targets.flatMap((target) => target.steps);
-      if (own.length > 0 || targets.some(({ entry }) => entry.webhooks.length > 1)) return own;
+      // A kind such as Module runs in one webhook or another, as each document says.
+      const runsElsewhere = targets.some(({ entry }) => entry.webhooks.length > 1);
+      if (own.length > 0 || runsElsewhere) return own;
       const names = new Set(steps.map(({ id, name }) => (spec.policy.includes('/') ? id : name)));
       throw errorAt(source, ['spec', 'policy'], `there is no such policy; ${suggest(spec.policy, [...names])}`);
     },

@@ -66,7 +66,8 @@ function identify(document: SourceDocument, params: ReadonlySet<string>): KindNa
   const { group, kind } = kindNameOf(document.value);
 
   // A slip in our own group's name would otherwise pass for another group, and the document would do nothing.
-  if (/^kube.?usher\b/i.test(apiVersion) || (OWN_KINDS.includes(kind) && group === '')) {
+  const isNearlyOurs = group === '' || /\busher\b/i.test(group) || closeMatch(group, [API_GROUP]) !== undefined;
+  if (/^kube.?usher\b/i.test(apiVersion) || (OWN_KINDS.includes(kind) && isNearlyOurs)) {
     if (apiVersion !== API_VERSION) return problemAt(document, ['apiVersion'], `must be ${API_VERSION}`);
     return OWN_KINDS.includes(kind)
       ? { group, kind }

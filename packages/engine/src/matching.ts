@@ -7,7 +7,7 @@ import {
   MatchConditionError,
   type Match,
   type Matcher,
-  type Miss,
+  type NoMatch,
   type Rule,
 } from '@kube-usher/rule-matching';
 import { checkBudget } from './budget.ts';
@@ -24,7 +24,7 @@ export interface StepMatch {
 }
 
 /** Why a step does not apply. `error` means that no condition was false, and one could not be evaluated. */
-export type Mismatch = Miss | { readonly by: 'error'; readonly why: string };
+export type Mismatch = NoMatch | { readonly by: 'error'; readonly why: string };
 
 /** Compiles a document's `spec.match`, with these rules. A mistake in a condition is a `DocumentError` with its line. */
 export function compileStepMatch(

@@ -1,5 +1,5 @@
 export { MatchConditionError, type ConditionCompiler, type MatchCondition } from './conditions.ts';
 export { indexMatches, type MatchIndex } from './match-index.ts';
-export { compileMatch, type Match, type Matcher, type MatchOptions, type Miss } from './match.ts';
+export { compileMatch, type Match, type Matcher, type MatchOptions, type NoMatch } from './match.ts';
 export { compileRules, splitResource, type Rule, type RuleVerdict } from './rules.ts';
 export { compileSelector, requirementsOf, type LabelRequirement, type Labels, type LabelSelector } from './selector.ts';

@@ -11,14 +11,14 @@ export interface Match {
   readonly matchConditions?: readonly MatchCondition[];
 }
 
-export interface Miss {
+export interface NoMatch {
   /** `version` means that the selectors match, and that a rule would match another version of the resource. */
   readonly by: 'rules' | 'version' | 'namespaceSelector' | 'objectSelector' | 'matchConditions';
   readonly why: string;
 }
 
 /** Says why a request does not match, or returns undefined when it does. It can throw `MatchConditionError`. */
-export type Matcher = (request: AdmissionRequest, namespace?: KubernetesObject) => Miss | undefined;
+export type Matcher = (request: AdmissionRequest, namespace?: KubernetesObject) => NoMatch | undefined;
 
 export interface MatchOptions {
   readonly compileCondition?: ConditionCompiler;

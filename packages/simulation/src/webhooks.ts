@@ -11,7 +11,7 @@ import {
   type Validation,
   type WebhookName,
 } from '@kube-usher/engine';
-import { compileMatch, type Match, type Miss } from '@kube-usher/rule-matching';
+import { compileMatch, type Match, type NoMatch } from '@kube-usher/rule-matching';
 import { reviewInEachVersion } from './each-version.ts';
 import type { Inventory } from './inventory.ts';
 
@@ -24,7 +24,7 @@ export const EXCLUDED_NAMESPACES: readonly string[] = ['kube-system', 'kube-ushe
 export interface Call {
   readonly webhook: WebhookName;
   readonly request: AdmissionRequest;
-  readonly miss?: Miss;
+  readonly miss?: NoMatch;
   readonly outcome?: Mutation | Validation;
   /** Empty unless an explanation was asked for. */
   readonly steps: readonly Explanation[];
@@ -55,7 +55,7 @@ export function chartSelectors(
   }));
 }
 
-const NEVER_SENT: Miss = { by: 'rules', why: 'the API server sends no webhook its own admission settings' };
+const NEVER_SENT: NoMatch = { by: 'rules', why: 'the API server sends no webhook its own admission settings' };
 
 export function createWebhook(
   webhook: WebhookName,
@@ -68,7 +68,7 @@ export function createWebhook(
     compileMatch({ rules, namespaceSelector, objectSelector }),
   );
   // The entries differ only in the namespaces that they select, so one that selects this namespace decides.
-  const matcher = (request: AdmissionRequest, namespace: KubernetesObject | undefined): Miss | undefined =>
+  const matcher = (request: AdmissionRequest, namespace: KubernetesObject | undefined): NoMatch | undefined =>
     matchers
       .map((matches) => matches(request, namespace))
       .reduce((first, next) => (first?.by === 'namespaceSelector' && next?.by !== first.by ? next : first));

@@ -1,4 +1,5 @@
-import { causeOf } from '@kube-usher/config';
+import { causeOf, emptyFileProblem, isBlank } from '@kube-usher/config';
+import { DOCUMENT_FILE, DocumentError } from '@kube-usher/documents';
 import { Option } from 'commander';
 import { isUtf8 } from 'node:buffer';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
@@ -40,6 +41,9 @@ export const define: Define = (command, terminal) => {
 function configOf(folder: string): ConfigValues {
   const all = readFolder(folder);
   if (all.length === 0) throw new Error(`${folder} holds no file`);
+  // The chart starts new replicas for new values, and those cannot know what an empty file held.
+  const empty = all.filter(([path, bytes]) => DOCUMENT_FILE.test(path) && isBlank(bytes));
+  if (empty.length > 0) throw new DocumentError(empty.map(([path]) => emptyFileProblem(join(folder, path))));
   const texts = all.filter(([, bytes]) => isUtf8(bytes) && !UNSAFE_IN_YAML.test(bytes.toString()));
   const others = all.filter((file) => !texts.includes(file));
   return {

@@ -8,6 +8,7 @@ export function checksNamed(
   { spec, source }: Resource<ExceptionSpec>,
   targets: readonly Step[],
 ): Set<string> | undefined {
+  if (spec.checks?.some((name) => targets.some((step) => isWholeOf(step, name)))) return undefined;
   const checks = checksOf(targets);
   const named = spec.checks?.flatMap((name, index) => {
     const meant = checks.filter((check) => check.name === name || check.aliases?.includes(name));
@@ -17,6 +18,11 @@ export function checksNamed(
     throw errorAt(source, ['spec', 'checks', index], `${spec.policy} has no such check; ${hint}`);
   });
   return named && new Set(named);
+}
+
+/** A validator that has no checks, such as a Module, reports its findings under the name of its kind. */
+function isWholeOf(step: Step, check: string): boolean {
+  return 'checks' in step && (step as Validator).checks.length === 0 && check === step.kind.toLowerCase();
 }
 
 /** Every validator can fail to match, so each has that check too. A mutator has none. */

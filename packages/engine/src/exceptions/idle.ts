@@ -28,7 +28,8 @@ export function refuseIfIdle(
   const narrowing = (['sidecar', 'containers'] as const).find((field) => spec[field] !== undefined);
   if (narrowing && !checks.some(({ namesContainers }) => namesContainers)) {
     const which = named ? 'these checks judge' : `${spec.policy} judges`;
-    refuse([narrowing], `${which} the whole object; remove ${narrowing}, or give a validation forEachContainer`);
+    const orElse = targets.some(({ kind }) => kind === 'Policy') ? ', or give a validation forEachContainer' : '';
+    refuse([narrowing], `${which} the whole object; remove ${narrowing}${orElse}`);
   }
 
   const rulesFor = ({ match }: Step): Rule[] => intersectRules(match.rules, spec.match?.rules ?? [EVERY_REQUEST]);

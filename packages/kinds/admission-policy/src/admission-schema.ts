@@ -64,11 +64,20 @@ function documentSchema<Spec>(spec: z.ZodType<Spec>): z.ZodType<{ metadata: { na
 }
 
 const group = 'admissionregistration.k8s.io';
-export const policySchema = { group, kind: 'ValidatingAdmissionPolicy', schema: documentSchema(policySpecSchema) };
+/** Left blank, the names in an exclusion would exclude every object. */
+const EXCLUDED_NAMES = 'excludeResourceRules.*.resourceNames';
+
+export const policySchema = {
+  group,
+  kind: 'ValidatingAdmissionPolicy',
+  schema: documentSchema(policySpecSchema),
+  neverBlank: [`matchConstraints.${EXCLUDED_NAMES}`],
+};
 export const bindingSchema = {
   group,
   kind: 'ValidatingAdmissionPolicyBinding',
   schema: documentSchema(bindingSpecSchema),
+  neverBlank: [`matchResources.${EXCLUDED_NAMES}`],
 };
 
 export type PolicySpec = z.output<typeof policySpecSchema>;

@@ -6,7 +6,7 @@ import {
   type LabelSelector,
   type Match,
   type Matcher,
-  type Miss,
+  type NoMatch,
   type RuleVerdict,
 } from '@kube-usher/rule-matching';
 import type { MatchResources, NamedRule } from './admission-schema.ts';
@@ -18,9 +18,9 @@ const EXEMPT: ReadonlyMap<string, RegExp> = new Map([
   ['authorization.k8s.io', /reviews$/],
 ]);
 
-const IS_EXEMPT: Miss = { by: 'rules', why: 'Kubernetes applies no admission policy to this resource' };
-const IS_EXCLUDED: Miss = { by: 'rules', why: 'excludeResourceRules covers it' };
-const NOT_COVERED: Miss = { by: 'rules', why: 'no rule covers its name, or the version that was sent' };
+const IS_EXEMPT: NoMatch = { by: 'rules', why: 'Kubernetes applies no admission policy to this resource' };
+const IS_EXCLUDED: NoMatch = { by: 'rules', why: 'excludeResourceRules covers it' };
+const NOT_COVERED: NoMatch = { by: 'rules', why: 'no rule covers its name, or the version that was sent' };
 
 /** Under `Exact`, only the version that the user sent counts. */
 function compileNamedRules(rules: readonly NamedRule[], isExact: boolean): (request: AdmissionRequest) => boolean {

@@ -108,6 +108,11 @@ describe('an Exception', () => {
     expect(await left('Module/m')).toMatchObject([{ document: 'Policy/m' }]);
   });
 
+  test('can name the check that the findings of a Module show', async () => {
+    const [{ check }] = (await (await one({}))(pod)).violations;
+    expect((await (await one({}, exception({ checks: [check] })))(pod)).violations).toEqual([]);
+  });
+
   test.each([false, true])('cannot name checks or containers of a Module (mutating: %s)', async (mutating) => {
     await expect(one({ mutating }, exception({ checks: ['x'] }))).rejects.toThrow('m has no such check; remove checks');
     await expect(one({ mutating }, exception({ containers: ['x'] }))).rejects.toThrow('never applies');

@@ -153,8 +153,8 @@ test.each([
 
 test.each([{ kind: 'deployment' }, { apiVersion: 'v1' }, { apiVersion: 'apps/v1beta2' }])(
   'a workload with %j does not pass unseen',
-  async (slip) => {
-    const { code, out } = await admit(REFERENCE, yamlOf({ ...workload('a'), ...slip }));
+  async (mistake) => {
+    const { code, out } = await admit(REFERENCE, yamlOf({ ...workload('a'), ...mistake }));
     expect([code, out]).toEqual([1, expect.stringContaining('Kubernetes has no kind')]);
   },
 );

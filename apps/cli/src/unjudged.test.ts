@@ -64,8 +64,8 @@ describe('audit -f', () => {
 
   test.each([{ kind: 'deployment' }, { spec: { template: { spec: { containers: 'app' } } } }])(
     'reports a workload with %j, which no policy can read',
-    async (slip) =>
-      expect(await findingsOf('pods', { ...privileged(), ...slip })).toEqual([1, 'kube-apiserver refused']),
+    async (mistake) =>
+      expect(await findingsOf('pods', { ...privileged(), ...mistake })).toEqual([1, 'kube-apiserver refused']),
   );
 
   test("judges a Deployment's ReplicaSet", async () => {

@@ -53,7 +53,8 @@ export async function auditManifest(session: Session, object: KubernetesObject):
 export function auditOf(object: KubernetesObject, calls: readonly Call[]): Audit {
   const violations = calls.flatMap(violationsIn).map(({ path, container, ...finding }) => finding);
   const findings = [...violations, ...calls.flatMap(ignoredErrorsIn)];
-  const keyOf = ({ document, check, message }: AuditFinding): string => `${document} ${check} ${message}`;
+  const keyOf = ({ document, check, action, message }: AuditFinding): string =>
+    `${document} ${check} ${action} ${message}`;
   return {
     object,
     findings: [...new Map(findings.map((finding) => [keyOf(finding), finding])).values()],

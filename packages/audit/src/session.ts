@@ -69,11 +69,11 @@ export async function openSession(configuration: Configuration, given: SessionOp
   // A server that has a cluster ignores the Namespaces and LimitRanges in its folder.
   const inventory = createInventory(cluster ? [] : configuration.documents.map(({ value }) => value));
   await cluster?.fill(inventory, given.objects);
-  const registered = excludedNamespaces ? undefined : await cluster?.registrations();
+  const registered = await cluster?.registrations();
   const injectionLabels =
     given.injectionLabels ?? parseInjectionLabels(registered?.find((one) => one.injectionLabels)?.injectionLabels);
   function selectorsOf(name: WebhookName): readonly Selectors[] {
-    const isReplaced = name === 'sidecar-injector' && given.injectionLabels !== undefined;
+    const isReplaced = excludedNamespaces ?? (name === 'sidecar-injector' && given.injectionLabels !== undefined);
     const found = isReplaced ? undefined : registered?.find(({ webhook }) => webhook === name);
     return found ? [found.entry, ...found.labelEntries] : chartSelectors(name, excludedNamespaces, injectionLabels);
   }

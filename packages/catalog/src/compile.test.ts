@@ -142,7 +142,7 @@ describe('a kind that we do not run', () => {
     ['usher.dev/v1', 'Sidecar', 'c.yaml:1: Sidecar/x: apiVersion: must be kube-usher.dev/v1'],
     ['v1', 'Policy', 'c.yaml:1: Policy/x: apiVersion: must be kube-usher.dev/v1'],
     ['admissionregistration.k8s.io/v1', 'ValidatingAdmisionPolicy', 'did you mean "ValidatingAdmissionPolicy"?'],
-  ])('the slip %s %s is named', (apiVersion, kind, message) =>
+  ])('the typo %s %s is named', (apiVersion, kind, message) =>
     expect(load([other(apiVersion, kind)])).rejects.toThrow(message),
   );
 });

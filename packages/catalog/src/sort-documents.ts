@@ -65,7 +65,7 @@ function identify(document: SourceDocument, params: ReadonlySet<string>): KindNa
   const apiVersion = getField(document.value, 'apiVersion') as string;
   const { group, kind } = kindNameOf(document.value);
 
-  // A slip in our own group's name would otherwise pass for another group, and the document would do nothing.
+  // A typo in our own group's name would otherwise pass for another group, and the document would do nothing.
   const isNearlyOurs = group === '' || /\busher\b/i.test(group) || closeMatch(group, [API_GROUP]) !== undefined;
   if (/^kube.?usher\b/i.test(apiVersion) || (OWN_KINDS.includes(kind) && isNearlyOurs)) {
     if (apiVersion !== API_VERSION) return problemAt(document, ['apiVersion'], `must be ${API_VERSION}`);
@@ -80,7 +80,7 @@ function identify(document: SourceDocument, params: ReadonlySet<string>): KindNa
   const why = whyNotRun(group, kind);
   if (why !== undefined) return problemAt(document, ['kind'], why);
 
-  // Others' kinds are known by name too, so that a slip in their apiVersion or spelling is an error and not silence.
+  // Others' kinds are known by name too, so that a typo in their apiVersion or spelling is an error and not silence.
   const others = KNOWN.filter((known) => known.group !== API_GROUP);
   const misspelt = closeMatch(
     kind,

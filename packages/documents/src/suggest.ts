@@ -16,7 +16,7 @@ export function suggest(name: string, known: readonly string[]): string {
     : `the nearest is "${nearest.candidate}", and the others are ${listed}`;
 }
 
-/** The one among `known` that `name` is likely a slip for. */
+/** The one among `known` that `name` is likely a typo for. */
 export function closeMatch(name: string, known: readonly string[]): string | undefined {
   const nearest = nearestTo(name, known);
   return nearest?.isClose ? nearest.candidate : undefined;
@@ -30,7 +30,7 @@ function nearestTo(name: string, known: readonly string[]): { candidate: string;
   return nearest && { candidate: nearest.candidate, isClose: nearest.gap <= Math.max(2, wanted.length / 3) };
 }
 
-/** Two swapped letters are one slip of the fingers, and two edits. A short form, such as `int`, is nearer than two. */
+/** Two swapped letters are one typo, and two edits. A short form, such as `int`, is nearer than two. */
 function gapBetween(a: string, b: string): number {
   const edits = distance(a, b);
   if (a.length >= 3 && b.startsWith(a)) return Math.min(edits, 1.5);

@@ -12,14 +12,18 @@ const MAX_ALIASED_VALUES = 1_000_000;
 
 type OnRepeatedKey = (name: string, offset: number) => void;
 
-/** The value of each document. Throws `YamlError`. */
-export function parseYamlValues(text: string, onRepeatedKey: OnRepeatedKey): unknown[] {
-  return new ValueReader(readEvents(text), onRepeatedKey).readDocuments();
+/**
+ * The value of each document. Throws `YamlError`. In YAML, a map's own keys win over those that `<<` brings in. For
+ * kubectl, `<<` overwrites the keys before it, and `mergeOverwrites` asks for that.
+ */
+export function parseYamlValues(text: string, onRepeatedKey: OnRepeatedKey, mergeOverwrites: boolean): unknown[] {
+  return new ValueReader(readEvents(text), onRepeatedKey, mergeOverwrites).readDocuments();
 }
 
 class ValueReader {
   readonly #source: Events;
   readonly #onRepeatedKey: OnRepeatedKey;
+  readonly #mergeOverwrites: boolean;
   #index = 0;
   #directives: readonly DocumentDirective[] = [];
   /** The index of each anchor's event by its name, and by the index of each alias that was read. */
@@ -29,8 +33,9 @@ class ValueReader {
   #aliasAt: number | undefined;
   #aliasedValuesLeft: number;
 
-  constructor(source: Events, onRepeatedKey: OnRepeatedKey) {
+  constructor(source: Events, onRepeatedKey: OnRepeatedKey, mergeOverwrites: boolean) {
     this.#source = source;
+    this.#mergeOverwrites = mergeOverwrites;
     this.#onRepeatedKey = onRepeatedKey;
     this.#aliasedValuesLeft = MAX_ALIASED_VALUES + source.text.length;
   }
@@ -81,7 +86,7 @@ class ValueReader {
     return value;
   }
 
-  /** A map's own keys win over those that `<<` brings in, and an earlier merged map wins over a later one. */
+  /** Of the maps in one `<<`, an earlier one wins over a later one. */
   #readMap(depth: number): JsonObject {
     const object: JsonObject = {};
     let merged: TextMap<boolean> | undefined;
@@ -90,9 +95,10 @@ class ValueReader {
       const name = this.#readKey(depth);
       const value = this.#readValue(depth);
       if (name === '<<' && this.#isMerge(index)) {
-        for (const source of [value].flat()) {
+        const sources = [value].flat();
+        for (const source of this.#mergeOverwrites ? sources.reverse() : sources) {
           if (!isObject(source)) throw new YamlError('<< takes a map or a list of maps', this.#offsetOf(index));
-          for (const key of Object.keys(source).filter((one) => !Object.hasOwn(object, one))) {
+          for (const key of Object.keys(source).filter((one) => this.#mergeOverwrites || !Object.hasOwn(object, one))) {
             setField(object, key, source[key]);
             (merged ??= new TextMap()).set(key, true);
           }

@@ -75,6 +75,16 @@ test('a repeated key can be allowed, and then its last value and line count', ()
   expect([document.value, lines, document.lineOf(['a', 'b'])]).toEqual([{ a: { b: 2 }, c: { b: 3 } }, [3], 3]);
 });
 
+test.each([
+  ['{a: 1, <<: {a: 2}}', 1, 2],
+  ['{<<: {a: 1}, a: 2}', 2, 2],
+  ['{<<: {a: 1}, <<: {a: 2}}', 1, 2],
+  ['{<<: [{a: 1}, {a: 2}]}', 1, 1],
+])('in %s, a configuration has %d, and a manifest %d', (text, inConfiguration, inManifest) => {
+  const read = (options) => parseDocuments(text, 'f.yaml', options)[0].value.a;
+  expect([read(), read({ onRepeatedKey() {} })]).toEqual([inConfiguration, inManifest]);
+});
+
 test('an alias stands for the anchor before it, and shares no value with it', () => {
   const [[, list, , copy]] = values('[&a 1, &b [*a], &a 2, *b]');
   expect([list, copy, list === copy]).toEqual([[1], [1], false]);

@@ -6,7 +6,7 @@ import { parseYamlNodes, type YamlNode } from './yaml-nodes.ts';
 import { parseYamlValues } from './yaml-values.ts';
 
 export interface ReadOptions {
-  /** With it, a repeated key is no error: its last value counts, as for kubectl. */
+  /** With it, keys are read as by kubectl: a repeated key has its last value, also where `<<` brings that in. */
   readonly onRepeatedKey?: (line: number) => void;
 }
 
@@ -26,8 +26,9 @@ export function parseDocuments(given: string, file: string, { onRepeatedKey }: R
   const lineOf = (index: number, path: Path): number =>
     lineAt(offsetOf((roots ??= [...parseYamlNodes(text)])[index], path));
   try {
-    return parseYamlValues(text, noteRepeatedKey).flatMap((value, index): SourceDocument[] =>
-      value === null ? [] : [{ file, value, lineOf: (path) => lineOf(index, path) }],
+    return parseYamlValues(text, noteRepeatedKey, onRepeatedKey !== undefined).flatMap(
+      (value, index): SourceDocument[] =>
+        value === null ? [] : [{ file, value, lineOf: (path) => lineOf(index, path) }],
     );
   } catch (error) {
     if (!(error instanceof YamlError)) throw error;

@@ -53,8 +53,33 @@ test('a Pod policy at Warn warns whoever applies the workload, with its guidance
     reason: 'pods-warned',
     warnings: [
       `its Pods would get a warning: Policy/team [requiredLabels]: ${MISSING}`,
-      'its Pods would get a warning: About Policy/team: See https://wiki.test/teams',
+      'About Policy/team: See https://wiki.test/teams',
     ],
+  });
+});
+
+test.each([
+  [8, []],
+  [9, ['its Pods would get a warning: 1 more reasons; usher admit lists them all']],
+])('the guidance follows %i warnings, and is not counted as one', async (count, more) => {
+  const requiredLabels = Array.from({ length: count }, (_, at) => `l${at}`);
+  const policy = changed(needsTeam, { requiredLabels, action: 'Warn', remedyUrl: 'https://wiki.test/teams' });
+  expect((await warningsOf([policy])).slice(8)).toEqual([...more, 'About Policy/team: See https://wiki.test/teams']);
+});
+
+describe('a Module that never answers', () => {
+  const files = { 'm.mjs': 'export default () => new Promise(() => undefined);' };
+  const hanging = (spec) => document('Module', 'm', { file: 'm.mjs', ...spec });
+  const LATE = 'its Pods could not be judged in advance: it took more than 1 s';
+  const REFUSED = `its Pods would be refused: team [requiredLabels]: ${MISSING}`;
+
+  test.each([
+    [{ action: 'Warn', severity: 'low' }, [LATE, REFUSED]],
+    [{ action: 'Deny', severity: 'low' }, [LATE, REFUSED]],
+    [{ mutating: true }, [LATE]],
+    [{ mutating: true, mode: 'Shadow' }, [REFUSED]],
+  ])('is not said to have failed: %j', async (spec, expected) => {
+    expect(await warningsOf([needsTeam, hanging(spec)], { files })).toEqual(expected);
   });
 });
 
@@ -128,6 +153,14 @@ describe('a mutating Module', () => {
   test('has its say, as it will in the defaulter', async () => {
     const code = `export default ({ object }) => ({ ...object, metadata: { ...object.metadata, labels: { team: 'a' } } });`;
     expect(await warningsOf([needsTeam, module], { files: { 'm.mjs': code } })).toEqual([]);
+  });
+
+  test('with an exception that is about to expire warns, even where no policy covers Pods', async () => {
+    const expires = new Date(Date.now() + 3_600_000).toISOString();
+    const exception = document('Exception', 'e', { policy: 'm', namespaces: ['shop'], reason: 'old', expires });
+    expect(await warningsOf([module, exception], { files: { 'm.mjs': 'export default () => null.a;' } })).toEqual([
+      expect.stringMatching(/: Exception\/e expires at \S+; from then on Module\/m applies to this object$/),
+    ]);
   });
 
   test('that fails does not fail the request, and the user is told that the Pods went unjudged', async () => {

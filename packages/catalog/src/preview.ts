@@ -1,4 +1,5 @@
-import { DocumentError } from '@kube-usher/documents';
+import { valueAt } from '@kube-usher/admission-types';
+import { API_VERSION, DocumentError, documentsOf } from '@kube-usher/documents';
 import {
   coversPodCreate,
   createValidatingEngine,
@@ -22,7 +23,11 @@ export async function preparePreview(
   try {
     const injector = compilation.engineOf('sidecar-injector');
     const isHeard = ({ canDeny, actions }: Validator): boolean => canDeny || actions.includes('Warn');
-    if (injector.steps.length === 0 && !coversPodCreate(rulesOf(parts.validators.filter(isHeard)))) return undefined;
+    const hasMutatingModule = documentsOf(compilation.configuration, API_VERSION, 'Module').some(
+      ({ value }) => valueAt(value, ['spec', 'mutating']) === true,
+    );
+    const isJudged = coversPodCreate(rulesOf(parts.validators.filter(isHeard)));
+    if (injector.steps.length === 0 && !hasMutatingModule && !isJudged) return undefined;
     const defaulter = compilation.engineOf('defaulter');
     await compilation.startSteps();
 

@@ -14,10 +14,10 @@ const folder = (code, spec, ...others) =>
       .join('---\n'),
   });
 
-async function reviewOnce(pending) {
+async function reviewOnce(pending, object = pod, fields = {}) {
   const engine = await pending;
   try {
-    return await engine.review(reviewFor(pod).request, contextFor());
+    return await engine.review(reviewFor(object, fields).request, contextFor());
   } finally {
     engine.close();
   }
@@ -44,6 +44,29 @@ test('a mutating engine runs before the Modules and again after them, for one pa
       { path: '/metadata/labels/m', value: '1' },
     ],
   });
+});
+
+describe.each([
+  ['a mirror Pod', { annotations: { 'kubernetes.io/config.mirror': 'a' } }, 'CREATE'],
+  ['the removal of a finalizer', { deletionTimestamp: '2020-01-01T00:00:00Z' }, 'UPDATE'],
+])('%s', (_, metadata, operation) => {
+  const object = { ...pod, metadata: { ...pod.metadata, ...metadata } };
+  const oldObject = operation === 'UPDATE' ? { ...object, metadata: { ...object.metadata, finalizers: ['a'] } } : null;
+  const match = { rules: [{ ...rules[0], operations: [operation], resources: ['pods'] }] };
+  const configuration = folder(`request.object.metadata.labels.m = '1'; return request.object;`, {
+    mutating: true,
+    match,
+  });
+  const own = [{ op: 'add', path: '/metadata/labels/own', value: '1' }];
+
+  test.each([deny('mine'), patch(own), allow()])(
+    "is $verdict if the engine says so, with no Module's change",
+    async (said) => {
+      const pending = withMutatingModules({ rules, review: () => said }, configuration);
+      const outcome = await reviewOnce(pending, object, { operation, oldObject });
+      expect([outcome.verdict, outcome.patch]).toEqual([said.verdict, said.patch]);
+    },
+  );
 });
 
 test("one reply has a validating engine's denial and the Modules', less what an Exception excuses", async () => {

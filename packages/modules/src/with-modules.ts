@@ -10,6 +10,7 @@ import {
   type Mutator,
   type MutatorFamily,
 } from '@kube-usher/engine';
+import { isMirrorPod, isPodRequest } from '@kube-usher/kubernetes';
 import { applyPatch } from '@kube-usher/patch-builder';
 
 export type ModuleOptions = Pick<CompileOptions, 'onOutput' | 'rootNamespace'>;
@@ -23,15 +24,28 @@ export function withMutatingModules(
   configuration: Configuration,
   options?: ModuleOptions,
 ): Promise<Engine> {
-  return extend(engine, 'defaulter', configuration, options, ({ steps, exceptions }) =>
-    createMutatingEngine({
+  return extend(engine, 'defaulter', configuration, options, ({ steps, exceptions }) => {
+    const chained = createMutatingEngine({
       families: [asFamily(engine)],
       mutators: steps as readonly Mutator[],
       exceptions,
       lookups: { limitRangesOf: () => [] },
       now: Date.now,
-    }),
-  );
+    });
+    return {
+      ...chained,
+      // Modules change neither a mirror Pod nor an object that is losing its finalizers. The engine decides for itself.
+      async review(request, context) {
+        if (isPodRequest(request) && request.object && isMirrorPod(request.object)) {
+          return engine.review(request, context);
+        }
+        const outcome = await chained.review(request, context);
+        if (outcome.reason !== 'being-deleted') return outcome;
+        const { warnings, auditAnnotations, events } = outcome;
+        return { ...(await engine.review(request, context)), warnings, auditAnnotations, events };
+      },
+    };
+  });
 }
 
 /** As `withMutatingModules`, for the other Modules. They run beside the engine, and one reply lists every denial. */

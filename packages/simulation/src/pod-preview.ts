@@ -2,6 +2,8 @@
 import { isEqual, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
 import {
   beginStep,
+  describeGuidance,
+  guidanceOf,
   keepBudget,
   OverBudgetError,
   type Engines,
@@ -11,12 +13,13 @@ import {
   type PreviewWarnings,
   type StepContext,
   type Validation,
+  type Violation,
 } from '@kube-usher/engine';
 import { entriesOf, podTemplateOf, resourceOf, sizeOf, WORKLOAD_KINDS } from '@kube-usher/kubernetes';
 import type { Rule } from '@kube-usher/rule-matching';
 import type { Created, RunStage } from './creation.ts';
 import { createInventory, type Inventory } from './inventory.ts';
-import { describeRefusal, guidanceLinesOf, withoutMadeUpDigest } from './refusals.ts';
+import { describeRefusal, guidanceLinesOf, violationsIn, withoutMadeUpDigest } from './refusals.ts';
 import { createSimulator } from './simulator.ts';
 import { chartSelectors } from './webhooks.ts';
 
@@ -34,6 +37,8 @@ const MAX_WARNINGS = 8;
 
 /** How long a Module may hold up a workload that it does not even judge. */
 const TIMEOUT_MS = 1000;
+const TOO_SLOW = `it took more than ${TIMEOUT_MS / 1000} s`;
+const UNJUDGED = 'its Pods could not be judged in advance';
 
 /** The Pod is copied and judged a dozen times, in the time that the workload's own policies leave. */
 const MAX_PREVIEW_BYTES = 256 * 1024;
@@ -64,7 +69,13 @@ export function createPodPreview({
   // The API server has sent the workload, so its namespace is not one that is left out.
   const selectorsOf: typeof chartSelectors = (webhook) => chartSelectors(webhook, [], injectionLabels);
   // A workload's author must not be able to make us call a registry for a Pod that may never exist.
-  const simulator = createSimulator({ engines, inventory, selectorsOf, now, lookups: { digestOf: undefined } });
+  const simulator = createSimulator({
+    engines: { ...engines, defaulter: withoutShadows(engines.defaulter) },
+    inventory,
+    selectorsOf,
+    now,
+    lookups: { digestOf: undefined },
+  });
 
   async function preview(
     workload: KubernetesObject,
@@ -72,8 +83,8 @@ export function createPodPreview({
     context: StepContext,
     own: Validation,
   ): Promise<PreviewWarnings | undefined> {
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
     try {
-      const signal = AbortSignal.timeout(TIMEOUT_MS);
       const options = {
         namespace: request.namespace,
         namespaceObject: context.namespace,
@@ -82,7 +93,9 @@ export function createPodPreview({
         runStage: withinLimits(),
       };
       const pod = await simulator.admitPodOf(workload, options);
-      return pod && warningsAbout(pod, own);
+      if (!pod || !signal.aborted) return pod && warningsAbout(pod, own);
+      const found = warningsAbout(withoutErrors(pod), own);
+      return { reason: 'pods-unjudged', ...found, warnings: [`${UNJUDGED}: ${TOO_SLOW}`, ...(found?.warnings ?? [])] };
     } catch (error) {
       const { message } = error as Error;
       if (error instanceof OverBudgetError) {
@@ -91,8 +104,9 @@ export function createPodPreview({
           reason: 'pods-unjudged',
         };
       }
-      onError(`the Pod of a ${request.kind.kind} could not be worked out: ${message}`);
-      return { warnings: [`its Pods could not be judged in advance: ${message}`] };
+      const cause = signal.aborted ? TOO_SLOW : message;
+      onError(`the Pod of a ${request.kind.kind} could not be worked out: ${cause}`);
+      return { warnings: [`${UNJUDGED}: ${cause}`], reason: 'pods-unjudged' };
     }
   }
 
@@ -102,6 +116,18 @@ export function createPodPreview({
       const workload = newTemplateIn(request);
       return workload && preview(workload, request, context, own);
     },
+  };
+}
+
+/** A document in Shadow mode changes nothing and tells the user nothing, so it would only use up the time. */
+function withoutShadows(defaulter: Engines['defaulter']): Engines['defaulter'] {
+  return {
+    ...defaulter,
+    review: (request, context) =>
+      defaulter.review(request, {
+        ...context,
+        runs: (rules, isAdvisory) => !isAdvisory && (context.runs?.(rules, isAdvisory) ?? true),
+      }),
   };
 }
 
@@ -120,17 +146,44 @@ function withinLimits(): RunStage {
     });
 }
 
+/** What still holds once the time is up. A Module that failed here may answer in the time that a real Pod gives it. */
+function withoutErrors(pod: Created): Created {
+  const errors = pod.calls.flatMap(({ outcome }) => (outcome && 'errors' in outcome ? outcome.errors : []));
+  const isOfError = (warning: string): boolean => errors.some(({ message }) => warning.includes(message));
+  return {
+    ...pod,
+    refusals: pod.refusals.filter(({ message }) => !isOfError(message)),
+    calls: pod.calls.map((call) => {
+      const { outcome } = call;
+      if (!outcome || !('errors' in outcome)) return call;
+      const gone = new Set(guidanceOfWarnings(outcome.errors));
+      const warnings = outcome.warnings?.filter((warning) => !isOfError(warning) && !gone.has(warning));
+      return { ...call, outcome: { ...outcome, errors: [], warnings } };
+    }),
+  };
+}
+
+function guidanceOfWarnings(violations: readonly Violation[]): string[] {
+  return violations.flatMap((violation) => {
+    const guidance = violation.action === 'Warn' ? guidanceOf(violation) : undefined;
+    return guidance ? describeGuidance(violation.document, guidance) : [];
+  });
+}
+
 /** What the workload itself is warned of already, as by a policy for both workloads and Pods, is not said twice. */
 function warningsAbout({ refusals, calls }: Created, own: Validation): PreviewWarnings | undefined {
   const known = new Set(own.warnings);
-  const told = calls
-    .flatMap(({ webhook, outcome }) => (webhook === 'validator' ? (outcome?.warnings ?? []) : []))
-    .map(withoutMadeUpDigest)
-    .filter((warning) => !known.has(warning));
+  const guidance = new Set(guidanceOfWarnings(calls.flatMap(violationsIn)));
+  // The defaulter can be called twice for one Pod.
+  const all = new Set(
+    calls.flatMap(({ webhook, outcome }) => (webhook === 'sidecar-injector' ? [] : (outcome?.warnings ?? []))),
+  );
+  const told = [...all].map(withoutMadeUpDigest).filter((warning) => !known.has(warning) && !guidance.has(warning));
   const warnings = [
     ...shortList('its Pods would be refused', refusals, describeRefusal),
     ...guidanceLinesOf(refusals).filter((line) => !known.has(line)),
     ...shortList('its Pods would get a warning', told, String),
+    ...[...guidance].filter((line) => !known.has(line)),
   ];
   if (warnings.length === 0) return undefined;
   return { warnings, reason: refusals.length > 0 ? 'pods-refused' : 'pods-warned' };

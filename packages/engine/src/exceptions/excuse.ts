@@ -92,7 +92,7 @@ export function excuseMutator({ id }: Step, request: AdmissionRequest, scope: Om
   if (!excusedBy) return false;
   report.count(excusedBy.id, 'used');
   report.annotate('exceptions', describeUse(excusedBy, []), '\n');
-  const notice = expiryNotice(excusedBy, scope.now);
+  const notice = expiryNotice(excusedBy, scope.now, `${id} applies to this object`);
   if (notice) report.warn(notice);
   return true;
 }
@@ -153,9 +153,13 @@ export function describeUse({ name, policy, reason }: ExceptionSummary, excused:
   return `Exception/${name} excused ${checks && `${checks} of `}${policy}: ${reason}`;
 }
 
-export function expiryNotice({ name, policy, expires }: ExceptionSummary, now: number): string | undefined {
+export function expiryNotice(
+  { name, policy, expires }: ExceptionSummary,
+  now: number,
+  consequence = `this object breaks the policy ${policy}`,
+): string | undefined {
   if (!expires || expires.getTime() - now > EXPIRY_NOTICE_MS) return undefined;
-  return `Exception/${name} expires at ${formatTime(expires)}; from then on this object breaks the policy ${policy}`;
+  return `Exception/${name} expires at ${formatTime(expires)}; from then on ${consequence}`;
 }
 
 export function formatTime(date: Date): string {

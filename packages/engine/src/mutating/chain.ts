@@ -1,29 +1,33 @@
 // Runs the mutators that stand alone, each on what the one before it left.
 import { isEqual, type AdmissionRequest, type Denied } from '@kube-usher/admission-types';
-import { allOf, andThen, type Awaitable } from '../awaitable.ts';
+import { andThen, type Awaitable } from '../awaitable.ts';
 import { asAdvisory, beginStep } from '../budget.ts';
 import { groupExceptions } from '../exceptions/exception.ts';
 import { excuseMutator } from '../exceptions/excuse.ts';
 import { explainMatch, indexSteps, mismatchOf, type Mismatch } from '../matching.ts';
-import { Report } from '../report.ts';
 import type { EngineSettings } from '../settings.ts';
 import type { StepContext } from '../step-context.ts';
 import { isDenied, type Mutated, type Mutator } from '../step.ts';
 import { noticeOfMismatch, reportNotices } from './notices.ts';
-import { changedFields, inShadow, reportShadow, type ShadowResult } from './shadow.ts';
+import { runInShadow } from './shadow-run.ts';
+import { changedFields, inShadow, reportShadow } from './shadow.ts';
 
 /** Undefined when no mutator changed the object. */
 export type ChainResult = Mutated | Denied | undefined;
-export type Chain = (request: AdmissionRequest, context: StepContext) => Awaitable<ChainResult>;
+/** It adds to `shadows` the runs that it starts in Shadow mode, and leaves it to the caller to wait for them. */
+export type Chain = (
+  request: AdmissionRequest,
+  context: StepContext,
+  shadows: Promise<void>[],
+) => Awaitable<ChainResult>;
 
 export function createChain(mutators: readonly Mutator[], { exceptions = [], now }: EngineSettings): Chain {
   const candidatesFor = indexSteps(mutators);
   const exceptionsOf = groupExceptions(exceptions);
   const positions = new Map(mutators.map((mutator, position) => [mutator, position]));
 
-  return (given, context) => {
+  return (given, context, shadows) => {
     const { report, namespace } = context;
-    const shadows: Promise<void>[] = [];
 
     // The candidates are found anew after each mutator, since a label that it set may select a later one.
     const runFrom = (start: number, request: AdmissionRequest, last: Mutated | undefined): Awaitable<ChainResult> => {
@@ -59,8 +63,7 @@ export function createChain(mutators: readonly Mutator[], { exceptions = [], now
       return last;
     };
 
-    // Shadows run beside the later mutators, so that a slow one takes none of their time.
-    return andThen(runFrom(0, given, undefined), (result) => andThen(allOf(shadows), () => result));
+    return runFrom(0, given, undefined);
   };
 }
 
@@ -80,23 +83,6 @@ function apply(mutator: Mutator, request: AdmissionRequest, context: StepContext
     }
     return result;
   });
-}
-
-/** The mutator sees a dry run, and its warnings go nowhere. Whatever it does, this does not fail the review. */
-async function runInShadow(mutator: Mutator, request: AdmissionRequest, context: StepContext): Promise<void> {
-  let outcome: ShadowResult;
-  try {
-    beginStep();
-    const mutated = mutator.mutate({ ...request, dryRun: true }, context.withReport(new Report()));
-    outcome = await andThen(mutated, (result): ShadowResult =>
-      isDenied(result)
-        ? { would: 'deny', why: result.message }
-        : { would: 'change', paths: changedFields(request.object ?? {}, result.object ?? {}) },
-    );
-  } catch (error) {
-    outcome = { would: 'fail', why: (error as Error).message };
-  }
-  reportShadow(mutator.id, outcome, context.report);
 }
 
 export function withObject(request: AdmissionRequest, object: Mutated['object']): AdmissionRequest {

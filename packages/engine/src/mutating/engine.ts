@@ -2,7 +2,7 @@ import { abridge, allow, deny, type AdmissionRequest, type Denied } from '@kube-
 import { isMirrorPod, isPodRequest } from '@kube-usher/kubernetes';
 import { createPatch } from '@kube-usher/patch-builder';
 import type { Rule } from '@kube-usher/rule-matching';
-import { andThen, isPromise, type Awaitable } from '../awaitable.ts';
+import { allOf, andThen, isPromise, type Awaitable } from '../awaitable.ts';
 import { checkBudget, isInsideReview, OverBudgetError, withBudget } from '../budget.ts';
 import type { Engine, Mutation } from '../engine.ts';
 import type { Exception } from '../exceptions/exception.ts';
@@ -53,9 +53,10 @@ export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
 
   function mutate(request: AdmissionRequest, context: StepContext): Awaitable<Mutated | Denied> {
     if (!chain) return settle(request, context);
-    return andThen(settle(request, context), (first) => {
+    const shadows: Promise<void>[] = [];
+    const applied = andThen(settle(request, context), (first) => {
       if (isDenied(first)) return first;
-      return andThen(chain(withObject(request, first.object), context), (changed) => {
+      return andThen(chain(withObject(request, first.object), context, shadows), (changed) => {
         if (!changed || isDenied(changed)) return changed ?? first;
         const again = context.report.forSecondPass();
         return andThen(settle(withObject(request, changed.object), context.withReport(again)), (last) => {
@@ -64,6 +65,8 @@ export function createMutatingEngine(parts: MutatingParts): MutatingEngine {
         });
       });
     });
+    // Shadows run beside the later mutators and the second pass, so that a slow one takes none of their time.
+    return andThen(applied, (result) => andThen(allOf(shadows), () => result));
   }
 
   return {

@@ -1,4 +1,5 @@
 import { isEqual, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import { isNamespace } from '@kube-usher/kubernetes';
 
 /**
  * Whether `object` is being deleted, and differs from the request's old one in nothing but finalizers. The chart lets
@@ -15,7 +16,6 @@ export function changesOnlyFinalizers(
 /** The rest of the metadata is the API server's to write, and a Namespace's spec holds only more finalizers. */
 function withoutFinalizers(object: KubernetesObject): object {
   const { labels, annotations, ownerReferences, generateName } = object.metadata ?? {};
-  const isNamespace = object.apiVersion === 'v1' && object.kind === 'Namespace';
   const metadata = [labels, annotations, ownerReferences, generateName].map((value) => value ?? null);
-  return { ...object, ...(isNamespace && { spec: null }), metadata };
+  return { ...object, ...(isNamespace(object) && { spec: null }), metadata };
 }

@@ -1,7 +1,7 @@
 // A policy that decodes the object into typed structs returns it without the fields that its types lack. One built
 // before native sidecars drops their `restartPolicy`, and the Pod then never starts. Its answer cannot tell such a loss
 // from a removal that it meant, but its behaviour can, and asking is safe because a policy has no side effects.
-import { getField, isObject, setField, TextMap, toJson, type JsonObject } from '@kube-usher/admission-types';
+import { getField, isObject, setField, TextMap, toJson, valueAt, type JsonObject } from '@kube-usher/admission-types';
 import type { Path } from '@kube-usher/documents';
 import { podTemplatePath, resourceOf, unknownFields } from '@kube-usher/kubernetes';
 import { AnswerError } from './module-error.ts';
@@ -108,13 +108,6 @@ function unknownPodFields(object: JsonObject): TextMap<true> {
 
 function isZero(value: unknown): boolean {
   return value === false || value === 0 || value === '' || (Array.isArray(value) && value.length === 0);
-}
-
-function valueAt(root: unknown, path: Path): unknown {
-  return path.reduce(
-    (value, step) => (Array.isArray(value) ? value[Number(step)] : getField(value, String(step))),
-    root,
-  );
 }
 
 /** A copy with one field set, which shares all that is off the path. */

@@ -1,4 +1,4 @@
-import type { AdmissionRequest, KubernetesObject } from '@kube-usher/admission-types';
+import { isNamespaceRequest, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
 import type { EvaluationError } from './errors.ts';
 import { DYN, BOOL, INT, STRING, type, type Type } from './types.ts';
 import type { Value } from './values.ts';
@@ -89,7 +89,7 @@ function viewRequest(request: AdmissionRequest): Value {
 
 function viewNamespace({ namespace, request }: Activation): Value {
   // A Namespace is itself cluster-scoped, although its request names it as the namespace.
-  if (!namespace || (request.kind.kind === 'Namespace' && request.kind.group === '')) return null;
+  if (!namespace || isNamespaceRequest(request)) return null;
   const { metadata = {}, spec = {}, status = {} } = namespace as Readonly<Record<string, Value | undefined>>;
   return { metadata, spec, status };
 }

@@ -40,19 +40,27 @@ describe.each(Object.keys(PATHS))('a review to the %s', (app) => {
 
   const frame = JSON.stringify(reviewFor({ ...POD, extra: 'HERE' }));
   const filled = (json) => frame.replace('"HERE"', json);
+  /** Whether the review is denied for a limit, which the denial names. */
+  async function isPastLimit(body, limit) {
+    const { status, text } = await callHttps(server.url, { method: 'POST', ca: server.ca }, body);
+    expect(status).toBe(200);
+    const { allowed, status: denial } = JSON.parse(text).response;
+    return !allowed && denial.code === 413 && denial.message.includes(String(limit));
+  }
 
   test.each([
-    ['bytes', 16 * MIB, (size) => filled(`"${'a'.repeat(size - frame.length + 4)}"`), 413],
-    ['levels', 500, (depth) => filled('['.repeat(depth - 3) + ']'.repeat(depth - 3)), 400],
-  ])('%s: %i', async (_name, limit, bodyOf, refusal) => {
-    const post = async (size) => (await callHttps(server.url, { method: 'POST', ca: server.ca }, bodyOf(size))).status;
-    expect([await post(limit + 1), await post(limit)]).toEqual([refusal, 200]);
+    ['bytes', 16 * MIB, (size) => filled(`"${'a'.repeat(size - frame.length + 4)}"`)],
+    ['levels', 500, (depth) => filled('['.repeat(depth - 3) + ']'.repeat(depth - 3))],
+  ])('%s: %i', async (_name, limit, bodyOf) => {
+    expect([await isPastLimit(bodyOf(limit + 1), limit), await isPastLimit(bodyOf(limit), limit)]).toEqual([
+      true,
+      false,
+    ]);
   });
 
   test('objects and lists, whose limit is shared with the values that they are', async () => {
-    const post = (count) =>
-      callHttps(server.url, { method: 'POST', ca: server.ca }, filled(`[${'{},'.repeat(count)}{}]`));
-    expect([(await post(150_000)).status, (await post(149_000)).status]).toEqual([413, 200]);
+    const isPast = (count) => isPastLimit(filled(`[${'{},'.repeat(count)}{}]`), 200_000);
+    expect([await isPast(150_000), await isPast(149_000)]).toEqual([true, false]);
   });
 });
 

@@ -90,7 +90,7 @@ describe('a large review', () => {
   ])('is refused past the limit on %s, and read below it (%#)', (name, limit, share, specOf) => {
     const refused = () => parseReview(withSpec(specOf(limit + 1)));
     expect(refused).toThrow(ReviewTooLargeError);
-    expect(refused).toThrow(`the review has too many ${name}: the limit is ${limit},`);
+    expect(refused).toThrow(`the object has too many ${name}: the limit is ${limit},`);
     expect(parseReview(withSpec(specOf(Math.floor(limit * share)))).uid).toBe(review.request.uid);
   });
 
@@ -98,6 +98,30 @@ describe('a large review', () => {
     const spec = `[${listOf(400_000, () => '0')},${listOf(100_000, () => '[]')}]`;
     expect(() => parseReview(withSpec(spec))).toThrow('too many values');
     expect(parseJson(spec)).toHaveLength(500_000);
+  });
+
+  describe('counts each object by itself', () => {
+    const mapOf = (count) => `{${listOf(count, (at) => `"k${at}":0`)}}`;
+    const update = (before, after) =>
+      withRequest({ operation: 'UPDATE', object: 'NEW', oldObject: 'OLD' })
+        .replace('"NEW"', mapOf(after))
+        .replace('"OLD"', mapOf(before));
+
+    test('and leaves a stored one room for what the API server adds', () => {
+      expect(parseReview(withSpec(mapOf(85_000))).operation).toBe('CREATE');
+      expect(() => parseReview(withSpec(mapOf(87_000)))).toThrow('too many map keys');
+      expect(parseReview(update(87_000, 87_000)).operation).toBe('UPDATE');
+    });
+
+    test('and refuses either', () => {
+      expect(() => parseReview(update(95_000, 1))).toThrow('too many map keys');
+      expect(() => parseReview(update(1, 95_000))).toThrow('too many map keys');
+    });
+
+    test('whatever its own keys are called', () => {
+      const spec = `{"a":${mapOf(55_000)},"oldObject":${mapOf(55_000)}}`;
+      expect(() => parseReview(withSpec(spec))).toThrow('too many map keys');
+    });
   });
 
   test('may repeat keys and short strings freely', () => {

@@ -3,7 +3,7 @@ export class MalformedReviewError extends Error {
   override readonly name: string = 'MalformedReviewError';
 }
 
-/** The review would take too long to parse. The message names the limit. */
+/** The review would take too long to parse, or is nested too deep. The message names the limit. */
 export class ReviewTooLargeError extends MalformedReviewError {
   override readonly name: string = 'ReviewTooLargeError';
 }

@@ -1,12 +1,12 @@
 // `JSON.parse` cannot be interrupted, and its time depends far more on a text's shape than on its size: 6 MiB of
 // containers take 50 ms, and 6 MiB of small maps with different keys take 4 s and 400 MiB. This scan counts what is
 // costly before the parser sees it. tools/bench/parse.ts measures the worst text that each limit lets through.
-import { MalformedReviewError, ReviewTooLargeError } from './review-errors.ts';
+import { ReviewTooLargeError } from './review-errors.ts';
 
 /** Deeper than any real object, and shallow enough that code can recurse over what passes. */
 export const MAX_NESTING = 500;
 
-/** What a review may hold. Each limit alone takes about 100 ms to parse, so a review's shares of them add up. */
+/** What each object of a review may hold. Each limit alone takes about 100 ms to parse, so its shares of them add up. */
 export const REVIEW_LIMITS = {
   values: 600_000,
   'objects and lists': 200_000,
@@ -17,6 +17,13 @@ export const REVIEW_LIMITS = {
 } as const;
 
 type Counts = Record<keyof typeof REVIEW_LIMITS, number>;
+
+/** The API server adds fields to an object that it has admitted, so one that is stored may take this much of the limits. */
+const STORED_SHARE = 1.05;
+/** The API server writes the old object after the new one. This matches from the first letter of its key. */
+const OLD_OBJECT = /oldObject"\s*:\s*\{/y;
+/** How long the stack is among the fields of `request`. */
+const IN_REQUEST = 4;
 
 // These four are V8's.
 /** A longer key is hashed by its length alone, so each is compared with all others of that length. */
@@ -39,7 +46,8 @@ export type Span = readonly [start: number, end: number];
 
 /**
  * Finds the numbers in a JSON text that may be past 2^53, and refuses deep nesting. With `isLimited` it also refuses a
- * text that passes `REVIEW_LIMITS`, within 64 KiB of where it does. Whether the text is valid is left to the parser.
+ * review that passes `REVIEW_LIMITS`, without reading far past where it does. The counts start again at the old object,
+ * so that what could be created can be updated. Whether the text is valid is left to the parser.
  */
 export function scanJson(text: string, isLimited: boolean): Span[] {
   const largeNumbers: Span[] = [];
@@ -48,9 +56,11 @@ export function scanJson(text: string, isLimited: boolean): Span[] {
   // The keys of the innermost open object so far: their number, and a hash of them all. The stack has the outer ones'.
   let [keys, keysHash] = [0, SEED];
   const stack: number[] = [];
+  let [hasOldObject, earlierNumbers] = [false, 0];
 
   for (let at = 0; at < text.length;) {
-    for (const pause = Math.min(at + 65_536, text.length); at < pause; at++) {
+    let isAtOldObject = false;
+    for (let pause = Math.min(at + 65_536, text.length); at < pause; at++) {
       const code = text.charCodeAt(at);
       if (code === COMMA) {
         values++;
@@ -58,6 +68,11 @@ export function scanJson(text: string, isLimited: boolean): Span[] {
         const start = at + 1;
         at = endOfString(text, start);
         if (isKey(text, at)) {
+          if (stack.length === IN_REQUEST && !hasOldObject && isOldObject(text, start)) {
+            // The counts so far are checked at the end of this stretch, and only then start again.
+            hasOldObject = isAtOldObject = true;
+            pause = at;
+          }
           keys++;
           if (at - start > MAX_HASHED_LENGTH) longKeys++;
           // A key that is a number gives each object a list of its own, so it never counts as seen before.
@@ -91,29 +106,38 @@ export function scanJson(text: string, isLimited: boolean): Span[] {
       }
     }
     if (!isLimited) continue;
-    checkCounts({
+    const counts = {
       values,
       'objects and lists': containers,
       'different short strings': shortStrings,
       'map keys': mapKeys,
-      'numbers with 16 digits or an exponent': largeNumbers.length,
+      'numbers with 16 digits or an exponent': largeNumbers.length - earlierNumbers,
       'keys of over 16383 characters': longKeys,
-    });
+    };
+    checkCounts(counts, hasOldObject || at < text.length ? STORED_SHARE : 1);
+    if (!isAtOldObject) continue;
+    values = containers = shortStrings = mapKeys = longKeys = 0;
+    earlierNumbers = largeNumbers.length;
   }
   return largeNumbers;
 }
 
-export function tooDeep(): MalformedReviewError {
-  return new MalformedReviewError(`the review is nested more than ${MAX_NESTING} levels deep`);
+export function tooDeep(): ReviewTooLargeError {
+  return new ReviewTooLargeError(`the review is nested more than ${MAX_NESTING} levels deep`);
 }
 
-function checkCounts(counts: Counts): void {
+function isOldObject(text: string, keyStart: number): boolean {
+  OLD_OBJECT.lastIndex = keyStart;
+  return OLD_OBJECT.test(text);
+}
+
+function checkCounts(counts: Counts, maxShare: number): void {
   const names = Object.keys(counts) as (keyof Counts)[];
   const shareOf = (name: keyof Counts): number => counts[name] / REVIEW_LIMITS[name];
-  if (names.reduce((sum, name) => sum + shareOf(name), 0) <= 1) return;
+  if (names.reduce((sum, name) => sum + shareOf(name), 0) <= maxShare) return;
   const most = names.reduce((a, b) => (shareOf(b) > shareOf(a) ? b : a));
   throw new ReviewTooLargeError(
-    `the review has too many ${most}: the limit is ${REVIEW_LIMITS[most]}, less the share that its other parts take`,
+    `the object has too many ${most}: the limit is ${REVIEW_LIMITS[most]}, less the share that its other parts take`,
   );
 }
 

@@ -82,6 +82,33 @@ describe('validators', () => {
     for (const slow of [slowOnNew, slowOnOld]) expect(unjudged(validate([slow], { fields }))).toEqual(['a']);
   });
 
+  describe('on an update that only removes a finalizer of a deleted object', () => {
+    const held = (finalizers, more = {}) => ({
+      ...LARGE,
+      metadata: { ...LARGE.metadata, deletionTimestamp: '2020-01-01T00:00:00Z', finalizers, ...more },
+    });
+    const release = (validators, more?) =>
+      validate(validators, { object: held([], more), fields: { operation: 'UPDATE', oldObject: held(['a/b']) } });
+    const reading = (one, path) => ({ ...one, reads: [{ steps: path.split('.'), use: 'value' }] });
+    const slow = reading(taking('a', 'Deny', 101), 'object.spec');
+
+    test('are skipped when out of time, if they cannot read finalizers', () => {
+      expect(release([slow])).toMatchObject({ verdict: 'allowed', auditAnnotations: { 'out-of-time': 'Test/a' } });
+      expect(unjudged(release([slow], { labels: { a: 'b' } }))).toEqual(['a']);
+      expect(unjudged(release([taking('unknown', 'Deny', 101)]))).toEqual(['unknown']);
+    });
+
+    test.each(['object.metadata.finalizers', 'oldObject.metadata', 'object', 'request.userInfo.username'])(
+      'go first and are never skipped, if they read %s',
+      (path) => {
+        expect(release([slow, reading(taking('b', 'Deny', 1), path)]).verdict).toBe('allowed');
+        const guard = validator('b', 'Deny', () => [{ message: 'no' }]);
+        expect(release([slow, reading(guard, path)]).message).toBe('Test/b: no');
+        expect(unjudged(release([reading(slow, path)]))).toEqual(['a']);
+      },
+    );
+  });
+
   test.each([
     [{}, 'allowed'],
     [{ checks: new Set(['limit']) }, 'denied'],

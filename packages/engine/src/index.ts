@@ -26,6 +26,7 @@ export {
   type ValidatingEngine,
   type ValidatingParts,
 } from './validating/engine.ts';
+export { withoutBookkeeping } from './validating/bookkeeping.ts';
 export { matchedBefore } from './validating/judge.ts';
 export type { UsedException, Validation, Violation } from './validating/result.ts';
 export * from './validating/subject.ts';

@@ -36,6 +36,7 @@ export function createRoutes(
   const routeAt = (path: string, isAdvisory: boolean): Route => ({
     path,
     type,
+    isAdvisory,
     isJudgedElsewhere: (request, { versions }) => division().isJudgedElsewhere(request, { isAdvisory, versions }),
     handle(request, context, { versions }) {
       const runs = division().filterFor(request, { isAdvisory, versions });

@@ -8,11 +8,13 @@ import { groupExceptions, type Exception } from '../exceptions/exception.ts';
 import { excuseFindings, excuseUnjudged, type ExcuseScope } from '../exceptions/excuse.ts';
 import { NO_FINDINGS } from '../finding.ts';
 import { indexSteps } from '../matching.ts';
+import { changesOnlyFinalizers } from '../mutating/finalizers.ts';
 import { rulesOf } from '../rules.ts';
 import type { EngineSettings } from '../settings.ts';
 import { StepContext } from '../step-context.ts';
 import type { Validator } from '../step.ts';
 import { COMPLIANT, conclude } from './conclude.ts';
+import { mayGuardFinalizers } from './finalizer-guards.ts';
 import { judge } from './judge.ts';
 import type { JudgedFinding, Validation } from './result.ts';
 import { subjectOf, type Subject } from './subject.ts';
@@ -50,6 +52,8 @@ interface Call {
   readonly isAdvisory: boolean;
   /** It is part of another review. */
   readonly isNested: boolean;
+  /** It changes only the finalizers of an object that is being deleted. */
+  readonly isFinalizing: boolean;
   /** The time by which its exceptions expire, once one is needed. */
   time: number | undefined;
 }
@@ -92,6 +96,11 @@ export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine
   /** The error of a validator that ran out of time. Inside another review, as for a workload's Pod, that one answers. */
   function unjudged(validator: Validator, call: Call, error: unknown): JudgedFinding[] {
     if (!(error instanceof OverBudgetError) || call.isNested) throw error;
+    // An object that is too costly to judge must still be able to go.
+    if (call.isFinalizing && !mayGuardFinalizers(validator, call.subject.request)) {
+      call.context.report.annotate('out-of-time', validator.id, ', ');
+      return [];
+    }
     const finding = { check: 'limit', message: error.message, isError: true };
     return [excuseUnjudged(validator, finding, scopeOf(validator, call))];
   }
@@ -99,21 +108,28 @@ export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine
   function validate(call: Call): Awaitable<Validation> {
     const { subject, context } = call;
     const results: Awaitable<readonly JudgedFinding[]>[] = [];
-    for (const validator of candidatesFor(subject.request, context)) {
+    const candidates = candidatesFor(subject.request, context);
+    for (const validator of call.isFinalizing ? guardsFirst(candidates, subject.request) : candidates) {
       const judged = denies(validator) ? runInTime(validator, call) : asAdvisory(() => runInTime(validator, call));
       if (judged !== NOTHING) results.push(judged);
     }
     if (results.length === 0 && context.report.isEmpty) return COMPLIANT;
     return andThen(allOf(results), (judged) => {
       const all = ([] as JudgedFinding[]).concat(...judged);
-      return conclude(isReordered ? all.sort(byPosition) : all, context.report, call.time ?? now());
+      return conclude(
+        isReordered || call.isFinalizing ? all.sort(byPosition) : all,
+        context.report,
+        call.time ?? now(),
+      );
     });
   }
 
   function review(request: AdmissionRequest, outer: EngineContext, isNested: boolean): Awaitable<Validation> {
     const context = new StepContext(outer, lookups);
     const subject = subjectOf(request, context.namespace);
-    const validation = validate({ subject, context, isAdvisory: outer.isAdvisory === true, isNested, time: undefined });
+    const isFinalizing = changesOnlyFinalizers(request, request.object);
+    const isAdvisory = outer.isAdvisory === true;
+    const validation = validate({ subject, context, isAdvisory, isNested, isFinalizing, time: undefined });
     if (!preview || isPodRequest(request)) return validation;
     return andThen(validation, (own) => {
       if (own.verdict === 'denied') return own;
@@ -137,6 +153,12 @@ export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine
 
 function denies({ actions }: Validator): boolean {
   return actions.includes('Deny');
+}
+
+/** Those that may guard a finalizer get their time before the others, and those that deny still go first. */
+function guardsFirst(validators: readonly Validator[], request: AdmissionRequest): Validator[] {
+  const rankOf = (one: Validator): number => (denies(one) ? 0 : 2) + (mayGuardFinalizers(one, request) ? 0 : 1);
+  return validators.toSorted((a, b) => rankOf(a) - rankOf(b));
 }
 
 function withWarnings(own: Validation, more: PreviewWarnings | undefined): Validation {

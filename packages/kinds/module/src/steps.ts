@@ -1,9 +1,10 @@
 // Turns what a module decides into what the engine takes from a step.
-import { deny, isEqual, type AdmissionRequest, type KubernetesObject } from '@kube-usher/admission-types';
+import { deny, isEqual, type AdmissionRequest } from '@kube-usher/admission-types';
 import {
   guidanceOf,
   listSome,
   NO_FINDINGS,
+  withoutBookkeeping,
   type Action,
   type Finding,
   type Mutator,
@@ -19,9 +20,6 @@ import type { Decision, Runner } from './runner.ts';
 import type { ModuleSpec } from './schema.ts';
 
 const MAX_NAMED_PATHS = 5;
-
-/** What the API server and controllers change on their own, and what must change for an object to go away. */
-const BOOKKEEPING = ['finalizers', 'ownerReferences', 'managedFields', 'resourceVersion', 'generation'];
 
 export function mutatorOf(step: Step, { mode }: ModuleSpec, run: Runner['run']): Mutator {
   return {
@@ -97,9 +95,4 @@ function denialIn({ denial, object }: Decision, request: AdmissionRequest): Deci
   const paths = createPatch(request.object ?? {}, object).map(({ path }) => path);
   if (paths.length === 0) return undefined;
   return { message: `it would change ${listSome(paths, MAX_NAMED_PATHS)}, and the Module is not mutating` };
-}
-
-function withoutBookkeeping(object: KubernetesObject | null | undefined): object {
-  const metadata = Object.entries(object?.metadata ?? {}).filter(([field]) => !BOOKKEEPING.includes(field));
-  return { ...object, metadata: Object.fromEntries(metadata) };
 }

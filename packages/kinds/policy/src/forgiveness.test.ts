@@ -92,6 +92,22 @@ test.each(["request['user' + 'Info'].username", 'dyn(request).userInfo.username'
   },
 );
 
+describe('a new image beside an old privileged container', () => {
+  const { update } = validatorOf([policy(baseline)]);
+  const volumeMounts = [{ name: 'shared', mountPath: '/shared' }];
+
+  test.each([
+    ['processes', { shareProcessNamespace: true }, ['privileged:root']],
+    ['a writable volume', { volumes: [{ name: 'shared', emptyDir: {} }] }, ['privileged:root']],
+    ['only a ConfigMap', { volumes: [{ name: 'shared', configMap: { name: 'a' } }] }, []],
+  ])('with which it shares %s', (_, spec, expected) => {
+    const running = (image) =>
+      pod({ ...spec, containers: [privileged('root'), { ...app, image }].map((one) => ({ ...one, volumeMounts })) });
+    expect(found(update(running('a:1'), running('a:2')))).toEqual(expected);
+    expect(found(update(running('a:1'), running('a:1')))).toEqual([]);
+  });
+});
+
 describe('past the limit on findings', () => {
   const crowd = Array.from({ length: 2500 }, (_, at) => privileged(`c${at}`));
   const adding = { ...app, name: 'last', securityContext: { capabilities: { add: ['SYS_ADMIN'] } } };
@@ -110,6 +126,31 @@ describe('past the limit on findings', () => {
     const old = pod({ containers: crowd }, { finalizers: ['a/b'] });
     expect(update(old, pod({ containers: crowd })).verdict).toBe('allowed');
     expect(update(old, pod({ containers: crowd, ephemeralContainers: [adding] })).verdict).toBe('denied');
+  });
+
+  describe('a rule that was not reached', () => {
+    const probe = { forEachContainer: true, expression: 'has(container.readinessProbe)' };
+    const held = (finalizers, tier = 'web') => pod({ containers: crowd }, { finalizers, labels: { tier } });
+    const TIER = { expression: "object.metadata.labels.tier != 'admin'" };
+    const USER = { expression: "request.userInfo.username == 'user'" };
+    const verdictOf = (validations, after) =>
+      validatorOf([policy({ validations })]).update(held(['a/b']), after).verdict;
+
+    test('is not forgiven a new label', () => {
+      expect(verdictOf([probe, TIER], held(['a/b'], 'admin'))).toBe('denied');
+    });
+
+    test.each([
+      'size(object.metadata.finalizers) > 0',
+      "oldObject.metadata.labels.tier != 'web'",
+      "request.userInfo.username == 'admin'",
+    ])('is not forgiven the loss of a finalizer: %s', (expression) => {
+      expect(verdictOf([probe, { expression }], held([]))).toBe('denied');
+    });
+
+    test('lets a finalizer go if it reads only what is unchanged', () => {
+      expect(verdictOf([USER, probe, TIER], held([]))).toBe('allowed');
+    });
   });
 
   test('an auditing policy that reaches it does not make a denying one fail', () => {

@@ -32,7 +32,7 @@ export function withoutForgiven(
   }
   const fresh = freshContainers(subject);
   const update = { subject, hasFreshContainer: fresh.size > 0, isFresh: (container: string) => fresh.has(container) };
-  const isOpened = openedByDebugging(subject, fresh);
+  const isOpened = openedToFresh(subject, fresh);
 
   return findings.filter((finding) => {
     checkBudget(1);
@@ -63,23 +63,23 @@ function freshContainers({ pod, before }: UpdateSubject): TextMap<true> {
 }
 
 /**
- * Tells whether a new debug container can get into the container that a finding is about, or into one that mounts its
- * volume. It can through a shared process namespace, and through a volume that both mount.
+ * Tells whether a container that is new, or has a new image, can get into the container that a finding is about, or into
+ * one that mounts its volume. It can through a shared process namespace, through a writable volume that both mount, and
+ * as a debug container that targets it.
  */
-function openedByDebugging(subject: UpdateSubject, fresh: TextMap<true>): (finding: Finding) => boolean {
+function openedToFresh(subject: UpdateSubject, fresh: TextMap<true>): (finding: Finding) => boolean {
   const spec = subject.pod?.spec;
-  const added = debugContainersOf(spec).filter(({ name }) => fresh.has(textOf(name)));
-  if (added.length === 0) return () => false;
+  if (fresh.size === 0) return () => false;
   if (spec?.shareProcessNamespace) return () => true;
 
   const usersOf = (volume: unknown): string[] =>
     (volumeUsesOf(subject).get(textOf(volume)) ?? []).map(({ container }) => textOf(container));
+  const added = debugContainersOf(spec).filter(({ name }) => fresh.has(textOf(name)));
   const opened = new TextMap(added.map(({ targetContainerName }) => [textOf(targetContainerName), true]));
-  const isAdded = new TextMap(added.map(({ name }) => [textOf(name), true]));
   for (const users of entriesOf(spec?.volumes)
     .filter(isWritableVolume)
     .map(({ name }) => usersOf(name))) {
-    if (users.some((user) => isAdded.has(user))) for (const user of users) opened.set(user, true);
+    if (users.some((user) => fresh.has(user))) for (const user of users) opened.set(user, true);
   }
   return ({ container, volume }) =>
     (container === undefined ? usersOf(volume) : [container]).some((one) => opened.has(one));

@@ -12,6 +12,7 @@ export function compileImmutable(fields: readonly string[]): Section {
     reads: paths.map((steps) => ({ steps: ['object', ...steps], use: 'value' })),
     // An object that is being created has no such finding, so this is never asked.
     isUnchanged: () => false,
+    isRestUnchanged: () => false,
     judge({ request }, _context, limit) {
       if (request.operation !== 'UPDATE') return NO_FINDINGS;
       const found: Found = { paths: [], limit };

@@ -12,7 +12,9 @@ import {
   POD_SUBRESOURCE_UPDATE,
   POD_WRITES,
   readAlikeInEveryVersion,
+  withoutBookkeeping,
   type Awaitable,
+  type Finding,
   type Kind,
   type SidecarFinder,
   type StepContext,
@@ -105,29 +107,35 @@ function judgeSections(
     (results ??= []).push(
       andThen(result, (findings) => {
         const own = findings.map((finding) => ({ ...finding, section }));
-        return own.length < limit ? own : [...own, tooMany(limit)];
+        return own.length < limit ? own : [...own, tooMany(limit, section, findings.at(-1))];
       }),
     );
   }
   return results ? andThen(allOf(results), (all) => all.flat()) : (NO_FINDINGS as readonly SectionFinding[]);
 }
 
+/** The finding that a section has stopped at the limit. */
+interface Stop extends SectionFinding {
+  /** Whether an UPDATE that changes only bookkeeping would be forgiven all that the section did not get to. */
+  readonly isRestUnchanged: (subject: Subject) => boolean;
+}
+
 /**
  * What a section did not get to is not known to pass, even if all that it did find is excused or old. So stopping is a
- * finding too, which is forgiven only when the update changes nothing that a Pod's checks could read.
+ * finding too, which is forgiven only when the update changes nothing that the checks which are left could read.
  */
 const TOO_MANY: Section = {
   checks: [],
   judge: () => NO_FINDINGS,
-  isUnchanged: (_finding, _old, { subject: { pod, before } }) =>
-    pod !== undefined &&
-    isEqual(pod.spec, before.pod?.spec) &&
-    isEqual(pod.metadata?.annotations, before.pod?.metadata?.annotations),
+  isUnchanged: (finding, _old, { subject }) =>
+    isEqual(withoutBookkeeping(subject.request.object), withoutBookkeeping(subject.request.oldObject)) &&
+    (finding as Stop).isRestUnchanged(subject),
 };
 
-function tooMany(limit: number): SectionFinding {
+function tooMany(limit: number, section: Section, last: Finding | undefined): Stop {
+  const isRestUnchanged = (subject: Subject): boolean => section.isRestUnchanged?.(last, subject) ?? true;
   const message = `it stopped at its limit of ${limit} findings; mend those, and it will judge the rest`;
-  return { check: 'limit', message, isError: true, section: TOO_MANY };
+  return { check: 'limit', message, isError: true, section: TOO_MANY, isRestUnchanged };
 }
 
 /**

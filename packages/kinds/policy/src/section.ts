@@ -16,6 +16,11 @@ export interface Section {
    * and message. A container that is new, or has a new image, is not asked about: it answers for everything.
    */
   isUnchanged?(finding: Finding, old: Finding, update: Update): boolean;
+  /**
+   * Whether an UPDATE would be forgiven all that comes after `last`, the finding at which the section stopped. It is asked
+   * only if nothing but bookkeeping has changed, so a section that reads neither that nor the request needs none.
+   */
+  isRestUnchanged?(last: Finding | undefined, subject: Subject): boolean;
   /** In place of `isUnchanged`, for a section that knows what an UPDATE brings without judging the old object. */
   isOld?(finding: Finding): boolean;
   /** Whether all that it could find in this UPDATE is old, so that it need not look. */

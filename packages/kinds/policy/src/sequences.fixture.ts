@@ -87,7 +87,7 @@ export function harmsOf(pod) {
     for (const other of all.filter((one) => one !== container && hasRights(one))) {
       const sharesFiles = mounts(container, 'emptyDir').some((volume) => mounts(other, 'emptyDir').includes(volume));
       const sharesProcesses = targetContainerName === other.name || (shareProcessNamespace && other.name !== 'net');
-      if (sharesFiles || sharesProcesses) harms.push(`${name} reaches the rights of ${other.name}`);
+      if (sharesFiles || sharesProcesses) harms.push(`${name} reaches the rights of ${other.name}, and runs ${image}`);
     }
   }
   return harms;
@@ -245,7 +245,7 @@ export function take(step, old) {
 function isOwed({ type, target, image }, pod) {
   if (['labels', 'annotations', 'finalizers'].includes(type)) return true;
   if (target !== 'app' || pod.spec.shareProcessNamespace) return false;
-  const hasRights = harmsOf(pod).some((harm) => harm.startsWith('app has rights'));
+  const hasRights = harmsOf(pod).some((harm) => /^app (has|reaches the) rights/.test(harm));
   return type === 'resize' || (image === 'reg.test/*:2' && !hasRights);
 }
 

@@ -62,6 +62,10 @@ export function compileValidationsSection(source: SourceDocument, spec: PolicySp
         subject,
         limit,
       ),
+    isRestUnchanged(last, subject) {
+      const stoppedAt = rules.findIndex(({ check }) => check === last?.check);
+      return rules.slice(Math.max(0, stoppedAt)).every((rule) => rule.isAboutObject && rule.readsSameObject(subject));
+    },
     isUnchanged(finding, old, { subject, hasFreshContainer }) {
       const rule = byCheck.get(finding.check ?? '');
       if (!rule?.isAboutObject || !rule.readsSameObject(subject)) return false;

@@ -13,6 +13,8 @@ export interface Route {
   /** It may have parameters, as in `/validate/:name`. */
   readonly path: string;
   readonly type: 'mutating' | 'validating';
+  /** Its webhook entry only warns or audits, so it never denies a review that is past a limit. */
+  readonly isAdvisory?: boolean;
   readonly handle: (request: AdmissionRequest, context: ServerContext, params: Params) => Outcome | Promise<Outcome>;
   /** True for a request that another route judges too. It is allowed here, and not counted again. */
   readonly isJudgedElsewhere?: (request: AdmissionRequest, params: Params) => boolean;

@@ -70,8 +70,8 @@ describe('refuses', () => {
     ['broken JSON', ['{"token": s3cr3t}'], 400, 'the body is not valid JSON'],
     ['an empty body', [''], 400, 'the body is not valid JSON'],
     ['another version', ['{"apiVersion":"admission.k8s.io/v1beta1"}'], 400, 'apiVersion must be admission.k8s.io/v1'],
-    ['deep nesting', ['['.repeat(100_000) + ']'.repeat(100_000)], 400, 'nested more than 500 levels'],
-    ['nesting that is never closed', ['['.repeat(15 * MIB)], 400, 'nested more than 500 levels'],
+    ['deep nesting', ['['.repeat(100_000) + ']'.repeat(100_000)], 413, 'nested more than 500 levels'],
+    ['nesting that is never closed', ['['.repeat(15 * MIB)], 413, 'nested more than 500 levels'],
     ['too many objects', [`[${'{},'.repeat(MIB)}1]`], 413, 'too many objects and lists: the limit is 200000'],
     ['too much', [' '.repeat(16 * MIB + 1)], 413, 'the review is larger than 16777216 bytes'],
     ['another type', ['{}', '/review', { headers: { 'content-type': 'text/plain' } }], 415, 'must be application/json'],
@@ -91,6 +91,30 @@ describe('refuses', () => {
     const [stated, chunked] = [await server.begin(2 * MIB), await server.begin()];
     chunked.write(`${(2 * MIB).toString(16)}\r\n${' '.repeat(MIB + 1)}`);
     for (const socket of [stated, chunked]) await eventually(() => expect(socket.received).toMatch(/^HTTP\/1.1 413/));
+  });
+});
+
+describe.each([
+  ['map keys', () => `{${Array.from({ length: 100_001 }, (_, at) => `"k${at}":0`).join()}}`, 'too many map keys'],
+  ['levels', () => '['.repeat(500) + ']'.repeat(500), 'nested more than 500 levels'],
+  ['bytes', () => `"${'a'.repeat(2 * MIB)}"`, 'larger than 2097152 bytes'],
+])('a review past the limit on %s', (_, dataOf, cause) => {
+  const uid = '7a4b7d3e-c572-40bf-a752-ff847b24cfd9';
+  const start = `{"kind":"AdmissionReview","apiVersion":"admission.k8s.io/v1","request":{"uid":"${uid}"`;
+
+  test('is denied, or warned of on an advisory path, so that no failure policy decides', async () => {
+    const routes = [
+      { path: '/review', type: 'validating', handle: () => allow() },
+      { path: '/advisory/:versions', type: 'validating', handle: () => allow(), isAdvisory: true },
+    ];
+    server = await serve(undefined, { routes, maxReviewBytes: 2 * MIB });
+    const body = `${start},"object":{"uid":"other","data":${dataOf()}}}}`;
+    const [denied, warned] = [await server.post(body), await server.post(body, '/advisory/v1')];
+    const message = expect.stringContaining(cause);
+    expect([denied.status, warned.status]).toEqual([200, 200]);
+    expect(responseOf(denied)).toMatchObject({ uid, allowed: false, status: { code: 413, message } });
+    expect(responseOf(warned)).toMatchObject({ uid, allowed: true, warnings: [message] });
+    expect(await server.metrics.render()).toContain('kube_usher_refused_requests_total{cause="too-large"} 2');
   });
 });
 

@@ -10,6 +10,7 @@ import { listen, type Address } from './listen.ts';
 import { limitRate, type Logger } from './log.ts';
 import { CAPACITY, DEFAULT_MAX_REVIEW_BYTES, MAX_HEADERS, type Capacity } from './memory-budget.ts';
 import type { Metrics } from './metrics.ts';
+import { readStart, replyToTooLarge } from './too-large.ts';
 import { Transfers } from './transfers.ts';
 import { WaitingReviews } from './waiting-reviews.ts';
 
@@ -104,22 +105,36 @@ export async function startReviewServer(options: ReviewServerOptions): Promise<R
       const text = request.body ?? '';
       // A review that waits for something would otherwise be held twice.
       request.body = undefined;
-      review(route, text, reply, (request as Timed).receivedAt);
+      try {
+        review(route, text, reply, (request as Timed).receivedAt);
+      } catch (error) {
+        if (!(error instanceof ReviewTooLargeError)) throw error;
+        refuse(reply, new HttpError(413, 'too-large', error.message), text);
+      }
     });
   }
 
   app.setErrorHandler((error: FastifyError, { raw: request }, reply) => {
+    const refusal = asHttpError(error, maxReviewBytes);
+    if (refusal.statusCode !== 413 || request.readableDidRead) refuse(reply, refusal);
+    else void readStart(request).then((start) => refuse(reply, refusal, start));
+  });
+
+  /** `start` is the start of a review that is past a limit. */
+  function refuse(reply: FastifyReply, { statusCode, label, message }: HttpError, start = ''): void {
+    const { raw: request, routeOptions } = reply.request;
     if (request.socket.destroyed) return;
-    const { statusCode, label, message } = asHttpError(error, maxReviewBytes);
+    const verdict = replyToTooLarge(start, message, routes.find(({ path }) => path === routeOptions.url)?.isAdvisory);
     metrics.countRefusal(label);
-    log.warn({ status: statusCode, cause: label }, `refused a request: ${message}`);
+    log.warn({ status: verdict ? 200 : statusCode, cause: label }, `refused a request: ${message}`);
     // With this header, and only with it, the API server sends the review again.
     if (statusCode === 503) reply.header('retry-after', '1');
     // Fastify would close the connection at once, and a client that is still sending would get a reset and no reason.
     reply.removeHeader('connection');
     if (!request.complete) setTimeout(() => request.complete || request.socket.destroy(), LINGER_MS).unref();
-    send(reply, statusCode, `${message}\n`);
-  });
+    if (verdict) send(reply, 200, verdict);
+    else send(reply, statusCode, `${message}\n`);
+  }
 
   metrics.define({
     name: 'kube_usher_certificate_expiry_timestamp_seconds',
@@ -149,7 +164,6 @@ export async function startReviewServer(options: ReviewServerOptions): Promise<R
 
 function asHttpError(error: FastifyError, maxReviewBytes: number): HttpError {
   if (error instanceof HttpError) return error;
-  if (error instanceof ReviewTooLargeError) return new HttpError(413, 'too-large', error.message);
   if (error instanceof MalformedReviewError) return new HttpError(400, 'malformed', error.message);
   const { statusCode = 400 } = error;
   if (statusCode === 413) return new HttpError(413, 'too-large', `the review is larger than ${maxReviewBytes} bytes`);

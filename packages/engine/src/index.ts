@@ -27,6 +27,7 @@ export {
   type ValidatingParts,
 } from './validating/engine.ts';
 export { withoutBookkeeping } from './validating/bookkeeping.ts';
+export * from './validating/downward-api.ts';
 export { matchedBefore } from './validating/judge.ts';
 export type { UsedException, Validation, Violation } from './validating/result.ts';
 export * from './validating/subject.ts';

@@ -16,6 +16,8 @@ export interface SidecarComparison {
   differences(limit: number): readonly SidecarDifference[];
   /** Whether the sidecar has a container of this name, however the Pod's compares with it. */
   hasContainer(name: string): boolean;
+  /** Whether an UPDATE gives this container's sidecar a label or annotation to read that is not the rendered one. */
+  isReconfigured(container: string): boolean;
   /** Why an exception for the sidecar does not cover this container's part in the finding. Undefined when it does. */
   whyNotOwn(container: string, finding: Pick<Finding, 'volume' | 'isPrivilege'>): string | undefined;
 }

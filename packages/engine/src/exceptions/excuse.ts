@@ -6,6 +6,7 @@ import { checkBudget, OverBudgetError } from '../budget.ts';
 import type { SidecarComparison } from '../sidecar-comparison.ts';
 import type { StepContext } from '../step-context.ts';
 import type { Step, Validator } from '../step.ts';
+import { changedReadMetadataOf } from '../validating/downward-api.ts';
 import type { JudgedFinding, Violation } from '../validating/result.ts';
 import { volumeUsesOf, type Subject } from '../validating/subject.ts';
 import type { Exception, ExceptionSummary } from './exception.ts';
@@ -55,6 +56,30 @@ export function excuseFindings(
       return { validator, finding: excuse.excusedBy ? finding : withNearMiss(finding, all, reasons), ...excuse };
     }),
   );
+}
+
+/**
+ * `brought` are those of `all` that an UPDATE answers for. One that reconfigures an excused sidecar also answers for what
+ * was excused, though the container is as it was.
+ */
+export function withReopened(
+  brought: readonly Finding[],
+  all: readonly Finding[],
+  { subject, context, exceptions }: Omit<ExcuseScope, 'now'>,
+): Awaitable<readonly Finding[]> {
+  if (!exceptions.some(({ sidecar }) => sidecar) || changedReadMetadataOf(subject).length === 0) return brought;
+  const { request, namespace } = subject;
+  const reopened = exceptions.map((exception): Awaitable<Finding[]> => {
+    if (!exception.sidecar || exception.whyNotFor(request, namespace) !== undefined) return [];
+    return andThen(exception.sidecar(subject, context), (sidecar) =>
+      all.filter(
+        (finding) =>
+          namesCheck(exception, finding) &&
+          containersConcerned(finding, subject).some((container) => sidecar.isReconfigured(container)),
+      ),
+    );
+  });
+  return andThen(allOf(reopened), (more) => [...new Set([...brought, ...more.flat()])]);
 }
 
 /** A validator that ran out of time could have found anything, so only an exception from all of it covers that. */

@@ -77,7 +77,7 @@ export function createValidatingEngine(parts: ValidatingParts): ValidatingEngine
   }
 
   function run(validator: Validator, call: Call): Awaitable<readonly JudgedFinding[]> {
-    const findings = judge(validator, call.subject, call.context, call.isAdvisory);
+    const findings = judge(validator, call.subject, call.context, call.isAdvisory, exceptionsOf);
     if (findings === NO_FINDINGS) return NOTHING;
     return andThen(findings, (found) => excuseFindings(validator, found, scopeOf(validator, call)));
   }

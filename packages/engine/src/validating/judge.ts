@@ -2,6 +2,8 @@ import type { AdmissionRequest } from '@kube-usher/admission-types';
 import { andThen, type Awaitable } from '../awaitable.ts';
 import { beginStep } from '../budget.ts';
 import type { Explanation } from '../engine.ts';
+import type { Exception } from '../exceptions/exception.ts';
+import { withReopened } from '../exceptions/excuse.ts';
 import { NO_FINDINGS, type Finding } from '../finding.ts';
 import { explainMatch, type Mismatch } from '../matching.ts';
 import type { StepContext } from '../step-context.ts';
@@ -12,18 +14,21 @@ import { isUpdate, type Subject, type UpdateSubject } from './subject.ts';
 /** The check under which a failure to match is reported. */
 export const MATCH_CHECK = 'match';
 
+type ExceptionsOf = (validator: Validator) => readonly Exception[];
+
 /** What one validator holds against a request, before exceptions. */
 export function judge(
   validator: Validator,
   subject: Subject,
   context: StepContext,
   isAdvisory: boolean,
+  exceptionsOf: ExceptionsOf,
 ): Awaitable<readonly Finding[]> {
   const mismatch = mismatchInAnyVersion(validator, subject.request, subject.namespace);
   const { explain } = context.report;
   if (!mismatch) {
     explain?.(explanationOf(validator, validator.whySkipped?.(subject)));
-    return newFindings(validator, subject, context);
+    return newFindings(validator, subject, context, exceptionsOf);
   }
 
   // The enforcing entry gets a call of its own, which the API server converts.
@@ -38,7 +43,9 @@ export function judge(
   const errors = [{ check: MATCH_CHECK, message, isError: true }];
   if (!isUpdate(subject) || oldMismatchOf(validator, subject)?.by !== 'error') return errors;
   // The old object broke a condition too. An update that would pass whether or not it matched is let through.
-  return andThen(newFindings(validator, subject, context), (findings) => (findings.length === 0 ? findings : errors));
+  return andThen(newFindings(validator, subject, context, exceptionsOf), (findings) =>
+    findings.length === 0 ? findings : errors,
+  );
 }
 
 function explanationOf({ id, variant }: Validator, whySkipped: string | undefined): Explanation {
@@ -46,7 +53,12 @@ function explanationOf({ id, variant }: Validator, whySkipped: string | undefine
   return variant === undefined ? explanation : { ...explanation, detail: `${explanation.detail} (${variant})` };
 }
 
-function newFindings(validator: Validator, subject: Subject, context: StepContext): Awaitable<readonly Finding[]> {
+function newFindings(
+  validator: Validator,
+  subject: Subject,
+  context: StepContext,
+  exceptionsOf: ExceptionsOf,
+): Awaitable<readonly Finding[]> {
   beginStep();
   const result = validator.validate(subject, context);
   if (result === NO_FINDINGS) return result;
@@ -55,7 +67,9 @@ function newFindings(validator: Validator, subject: Subject, context: StepContex
     if (isUpdate(subject)) beginStep();
     const left =
       validator.withoutOld && isUpdate(subject) && matchedBefore(validator, subject)
-        ? validator.withoutOld(findings, subject, context)
+        ? andThen(validator.withoutOld(findings, subject, context), (brought) =>
+            withReopened(brought, findings, { subject, context, exceptions: exceptionsOf(validator) }),
+          )
         : findings;
     context.findings += findings.length;
     return left;

@@ -3,6 +3,7 @@ import type { SourceDocument } from '@kube-usher/documents';
 import {
   allOf,
   andThen,
+  changedReadMetadataOf,
   isTemplate,
   NO_FINDINGS,
   STATUS_ANNOTATION,
@@ -31,8 +32,13 @@ export function compileRequiredSidecars(
       );
     },
     isOld: (finding) => (finding as SidecarDifference).isOld,
-    isUntouchedBy: ({ pod, before }) =>
-      pod?.metadata?.annotations?.[STATUS_ANNOTATION] === before.pod?.metadata?.annotations?.[STATUS_ANNOTATION] &&
-      isEqual(pod?.spec, before.pod?.spec),
+    isUntouchedBy: (subject) => {
+      const { pod, before } = subject;
+      return (
+        pod?.metadata?.annotations?.[STATUS_ANNOTATION] === before.pod?.metadata?.annotations?.[STATUS_ANNOTATION] &&
+        isEqual(pod?.spec, before.pod?.spec) &&
+        changedReadMetadataOf(subject).length === 0
+      );
+    },
   };
 }

@@ -83,7 +83,8 @@ export function harmsOf(pod) {
     if (isPlatforms(container)) continue;
     if (MESH.includes(name)) harms.push(`the sidecar's ${name} runs ${image}`);
     if (hasRights(container)) harms.push(`${name} has rights, and runs ${image}`);
-    if (MESH.includes(targetContainerName)) harms.push(`${name} is inside the sidecar`);
+    const seesAll = shareProcessNamespace && ephemeralContainers.includes(container);
+    if (seesAll || MESH.includes(targetContainerName)) harms.push(`${name} is inside the sidecar`);
     for (const other of all.filter((one) => one !== container && hasRights(one))) {
       const sharesFiles = mounts(container, 'emptyDir').some((volume) => mounts(other, 'emptyDir').includes(volume));
       const sharesProcesses = targetContainerName === other.name || (shareProcessNamespace && other.name !== 'net');

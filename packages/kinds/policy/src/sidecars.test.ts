@@ -1,4 +1,5 @@
 import { clone } from '@kube-usher/admission-types';
+import { toYaml } from '@kube-usher/documents';
 import { STATUS_ANNOTATION, type Mutation } from '@kube-usher/engine';
 import { requestFor, tokenVolumeFor, type Container, type Pod } from '@kube-usher/kubernetes';
 import { contextFor } from '@kube-usher/testing';
@@ -83,10 +84,7 @@ describe('requiredSidecars', () => {
     ['as injected', () => undefined],
     ['without its status', (_, whole) => delete whole.metadata!.annotations],
     ['with other resources, which may be overridden', set({ resources: { limits: { cpu: '2', memory: '1Gi' } } })],
-    [
-      'with a tighter securityContext',
-      set({ securityContext: { runAsNonRoot: true, capabilities: { drop: ['ALL'] } } }),
-    ],
+    ['with settings that mean nothing', set({ securityContext: { privileged: false, procMount: 'Default' } })],
     ['with the token mount', projecting(...sources)],
     ['that is always pulled', set({ imagePullPolicy: 'Always' })],
     ['beside a debug container for the app', debugging({ targetContainerName: 'app' })],
@@ -387,6 +385,164 @@ spec: { hostPID: false, shareProcessNamespace: false, tolerations: [{ key: mesh,
     for (const change of [set({ image: 'reg.test/proxy:3' }), unlist]) {
       expect(after('- name: proxy', '- name: renamed', change)).toEqual(['requiredSidecars:proxy']);
     }
+  });
+});
+
+describe('a required sidecar cannot be kept from running', () => {
+  const sidecarWith = (fields: object) =>
+    meshSidecar({
+      template: toYaml({ spec: { containers: [{ name: 'proxy', image: 'reg.test/proxy:1', ...fields }] } }),
+    });
+  const tighten =
+    (fields: object): Change =>
+    (proxy) =>
+      (proxy.securityContext = { ...proxy.securityContext, ...fields });
+  const NET = { capabilities: { add: ['NET_ADMIN'], drop: ['ALL'] } };
+
+  test.each<[object, object]>([
+    [{ runAsUser: 0 }, { runAsNonRoot: true }],
+    [{}, { runAsNonRoot: true }],
+    [{}, { readOnlyRootFilesystem: true }],
+    [{}, { allowPrivilegeEscalation: false }],
+    [{}, { seccompProfile: { type: 'RuntimeDefault' } }],
+    [{}, { appArmorProfile: { type: 'RuntimeDefault' } }],
+    [{}, { capabilities: { drop: ['ALL'] } }],
+    [NET, { capabilities: { add: ['NET_ADMIN'], drop: ['ALL', 'net_admin'] } }],
+  ])('%j may not gain %j', (securityContext, more) => {
+    expect(messagesOf([sidecarWith({ securityContext })], tighten(more))).toEqual([
+      expect.stringContaining(`also has securityContext.${Object.keys(more)[0]}`),
+    ]);
+  });
+
+  test('nor may a mount become read-only', () => {
+    expect(messagesOf([meshSidecar()], (proxy) => (proxy.volumeMounts![1]!.readOnly = true))).toEqual([
+      expect.stringContaining('also has volumeMounts[1]'),
+    ]);
+  });
+
+  test.each<[object, object]>([
+    [{ runAsUser: 1337 }, { runAsNonRoot: true }],
+    [NET, { capabilities: { add: ['NET_ADMIN'], drop: ['ALL', 'BPF'] } }],
+  ])('%j may gain %j, which it implies', (securityContext, more) => {
+    expect(messagesOf([sidecarWith({ securityContext })], tighten(more))).toEqual([]);
+  });
+
+  test('what the defaulter tightens passes', () => {
+    const securityContext = { runAsNonRoot: true, readOnlyRootFilesystem: true };
+    const defaults = { dropCapabilities: ['BPF'], set: { allContainers: { securityContext } } };
+    const folder = [sidecarWith({}), document('Defaults', 'd', defaults)];
+    expect(mutated(folder).spec!.initContainers![0]!.securityContext).toEqual({
+      ...securityContext,
+      capabilities: { drop: ['BPF'] },
+    });
+    expect(messagesOf(folder)).toEqual([]);
+  });
+
+  test.each<[object, object, boolean]>([
+    [{ runAsUser: 0 }, { runAsNonRoot: true, runAsUser: 1000 }, true],
+    [{ runAsNonRoot: true }, { runAsUser: 0 }, true],
+    [{ runAsUser: 0, runAsNonRoot: false }, { runAsNonRoot: true }, false],
+  ])('%j in a Pod with %j is refused: %s', (securityContext, ofPod, isRefused) => {
+    expect(messagesOf([sidecarWith({ securityContext })], (_, { spec }) => (spec!.securityContext = ofPod))).toEqual(
+      isRefused ? [expect.stringContaining('both runAsUser: 0 and runAsNonRoot: true')] : [],
+    );
+  });
+
+  test.each<[object, object, string?]>([
+    [{ memory: '64Mi' }, { memory: '63Mi' }, 'memory limit is below "64Mi"'],
+    [{ cpu: '100m' }, { cpu: '1m' }, 'cpu limit is below "100m"'],
+    [{}, { memory: '1Ki' }, 'memory limit is below "6Mi"'],
+    [{ memory: '64Mi' }, { memory: '64Mi', cpu: '1' }],
+  ])('with the requests %j, an override or a resize to the limits %j', (requests, limits, refusal = undefined) => {
+    const folder = [sidecarWith({ resources: { requests } })];
+    const { create, update } = validatorOf([...folder, required]);
+    const expected = refusal ? [expect.objectContaining({ message: expect.stringContaining(refusal) })] : [];
+    const containers = [app, { name: 'proxy', image: 'auto', resources: { limits } }];
+    expect(create(mutated(folder, undefined, pod({ containers }))).violations).toEqual(expected);
+
+    const resize = set({ resources: { limits, requests: limits } });
+    expect(update(mutated(folder), mutated(folder, resize)).violations).toEqual(expected);
+    const upgraded = mutated(folder, resize);
+    upgraded.spec!.containers![0]!.image = 'reg.test/app:2';
+    expect(found(update(mutated(folder, resize), upgraded))).toEqual([]);
+  });
+
+  test.each(['shareProcessNamespace', 'hostPID'])('under %s no debug container may be added', (field) => {
+    const { update } = validatorOf([meshSidecar(), required]);
+    const sharing = (change?: Change) => mutated([meshSidecar()], change, pod({ [field]: true }));
+    for (const fields of [{}, { targetContainerName: 'app' }]) {
+      expect(update(sharing(), sharing(debugging(fields))).message).toContain(`as the Pod has ${field}`);
+    }
+    const upgraded = sharing(debugging({}));
+    upgraded.spec!.containers![0]!.image = 'reg.test/app:2';
+    expect(found(update(sharing(debugging({})), upgraded))).toEqual([]);
+  });
+});
+
+describe.each([
+  [
+    'annotations',
+    'a variable',
+    'env: [{ name: A, valueFrom: { fieldRef: { fieldPath: "metadata.annotations[\'run\']" } } }]',
+  ],
+  ['annotations', 'a volume', 'volumeMounts: [{ name: one, mountPath: /run }]'],
+  ['labels', 'a projection of them all', 'volumeMounts: [{ name: all, mountPath: /run }]'],
+])('of the %s that a sidecar sets, one that it reads from %s', (map, _, reading) => {
+  const sidecarThat = (reads: string) =>
+    meshSidecar({
+      parameters: { on: { type: 'boolean', default: true } },
+      template: `
+metadata:
+  ${map}:
+    {{#if params.on}}
+    run: safe
+    {{/if}}
+    fixed: here
+spec:
+  containers:
+    - name: proxy
+      image: reg.test/proxy:1
+      securityContext: { privileged: true }
+      ${reads}
+  volumes:
+    - { name: one, downwardAPI: { items: [{ path: run, fieldRef: { fieldPath: "metadata.annotations['run']" } }] } }
+    - name: all
+      projected: { sources: [{ downwardAPI: { items: [{ path: all, fieldRef: { fieldPath: metadata.labels } }] } }] }`,
+    });
+  const sidecar = sidecarThat(reading);
+  const excused = [policy({ podSecurity: { level: 'baseline' } }), exception({ sidecar: 'mesh' })];
+  const having = (values: object, on?: string) =>
+    mutated([sidecar], (_proxy, { metadata }) => {
+      Object.assign(metadata![map], values);
+      if (on) metadata!.annotations!['mesh.kube-usher.dev/on'] = on;
+    });
+
+  describe.each([
+    ['requiredSidecars', [required]],
+    ['privileged:proxy', excused],
+  ])('under %s', (violation, guards) => {
+    const { create, update } = validatorOf([sidecar, ...guards]);
+    const authored = pod({}, { [map]: { run: 'mine' } });
+
+    test("may not have the author's value, unlike one that it does not read", () => {
+      expect(found(create(having({})))).toEqual([]);
+      const outcome = create(mutated([sidecar], undefined, authored));
+      expect([found(outcome), outcome.message]).toEqual([[violation], expect.stringContaining('"run", which is not')]);
+      const other = sidecarThat('');
+      expect(found(validatorOf([other, ...guards]).create(mutated([other], undefined, authored)))).toEqual([]);
+    });
+
+    test.each([undefined, 'false', 'broken'])('may not be changed or removed, with the parameter at %s', (on) => {
+      expect(found(update(having({}), having({}, on)))).toEqual([]);
+      for (const run of ['mine', undefined]) {
+        expect(new Set(found(update(having({}, on), having({ run }, on))))).toEqual(new Set([violation]));
+      }
+    });
+
+    test('can be put right, and does not hold up other changes', () => {
+      expect(found(update(having({ run: 'old' }), having({})))).toEqual([]);
+      expect(found(update(having({ run: 'old' }), having({ run: 'old', team: 'a' })))).toEqual([]);
+    });
   });
 });
 

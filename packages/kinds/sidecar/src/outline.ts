@@ -1,5 +1,6 @@
 // What a template could add to some Pod, known from trying each of its branches with no values.
 import { getField, isObject } from '@kube-usher/admission-types';
+import { metadataKeysOf, type MetadataKey } from '@kube-usher/engine';
 import { entriesOf, type Container, type Pod } from '@kube-usher/kubernetes';
 import { merge } from '@kube-usher/patch-builder';
 import { ANY_VALUE, literalPartsOf, type Template } from '@kube-usher/template';
@@ -9,6 +10,8 @@ import { holds } from './holds.ts';
 export interface Outline {
   /** Whether the template has a container of this very name, or one whose name a value could make into it. */
   namesContainer(name: string): 'literally' | 'possibly' | undefined;
+  /** Whether any branch sets this label or annotation. A key that is made wholly from a value does not count. */
+  setsMetadata(entry: MetadataKey): boolean;
   /** Whether the template could have added this value at this pointer. */
   couldAdd(pointer: string, value: unknown): boolean;
 }
@@ -24,7 +27,11 @@ export function outlineOf({ outlines }: Template): Outline {
     ['initContainers', 'containers'].flatMap((list) => namedEntries(getField(getField(outline, 'spec'), list))),
   );
   const additions = outlines.flatMap(additionsOf).filter(isDistinctive);
+  const metadata = outlines
+    .flatMap((outline) => metadataKeysOf(getField(outline, 'metadata') as Pod['metadata']))
+    .filter(({ key }) => hasLiteral(key));
   return {
+    setsMetadata: ({ map, key }) => metadata.some((own) => own.map === map && fits(key, own.key)),
     namesContainer(name) {
       if (containers.some((container) => container.name === name)) return 'literally';
       return containers.some((container) => fits(name, container.name)) ? 'possibly' : undefined;

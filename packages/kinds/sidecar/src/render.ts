@@ -45,6 +45,8 @@ export interface RenderedSidecar {
 export interface PlacedContainer {
   readonly list: List;
   readonly container: Container;
+  /** For one of the sidecar's own containers, the resources that the template gives it, before any override. */
+  readonly templateResources?: Container['resources'];
 }
 
 /** `candidates` may override any of the sidecar's containers; the first for a name counts. Throws `InjectionDenied`. */
@@ -77,7 +79,8 @@ export function renderSidecar(
   const place = (list: List, rendered: Container): void => {
     const override = candidates.find(({ name }) => name === rendered.name);
     if (override) overrides.push(override);
-    containers.push({ list, container: override ? applyOverride(fit(rendered), override, version) : fit(rendered) });
+    const container = override ? applyOverride(fit(rendered), override, version) : fit(rendered);
+    containers.push({ list, container, templateResources: rendered.resources });
   };
   for (const container of output.spec?.initContainers ?? []) place('initContainers', container);
   for (const container of output.spec?.containers ?? []) {

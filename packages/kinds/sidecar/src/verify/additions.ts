@@ -1,4 +1,5 @@
-// What a sidecar adds beside its own containers and volumes must be there. The author's values win, as at injection.
+// What a sidecar adds beside its own containers and volumes must be there. The author's values win, as at injection,
+// except in the labels and annotations that the sidecar reads, which read-metadata.ts compares.
 import { getField, TextMap } from '@kube-usher/admission-types';
 import { formatPath, type Path } from '@kube-usher/documents';
 import { entriesOf, textOf, type Pod } from '@kube-usher/kubernetes';

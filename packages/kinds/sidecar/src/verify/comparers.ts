@@ -1,3 +1,4 @@
+import type { TextMap } from '@kube-usher/admission-types';
 import {
   andThen,
   oncePerSubject,
@@ -18,6 +19,7 @@ import { examine, lookAlikesIn, type Examination, type ExaminedSidecar, type Sco
 import { earlyStartsOf } from './order.ts';
 import { ownershipOf } from './ownership.ts';
 import { surroundingsOf } from './parts.ts';
+import { rewrittenMetadataOf, runningOf } from './read-metadata.ts';
 
 /**
  * Gives the comparer for each Sidecar. A Pod is always compared as it is to be stored, also on UPDATE. Were it rendered
@@ -63,10 +65,19 @@ function hasInitContainerOf({ stable }: Sidecar, { pod }: Scope): boolean {
   return entriesOf(pod.spec?.initContainers).some(({ name }) => stable.outline.namesContainer(textOf(name)));
 }
 
+function reconfiguredIn(sidecar: Sidecar, examined: ExaminedSidecar | Error, scope: Scope): TextMap<true> {
+  const containers = rewrittenMetadataOf(sidecar, examined, scope).length > 0 ? runningOf(sidecar, scope) : [];
+  return setOf(containers.map(({ name }) => textOf(name)));
+}
+
 function conclude(sidecar: Sidecar, examination: Examination, scope: Scope): SidecarComparison {
   const examined = examination.sidecars.get(sidecar) as ExaminedSidecar | Error;
+  let reconfigured: TextMap<true> | undefined;
+  const isReconfigured = (container: string): boolean =>
+    (reconfigured ??= reconfiguredIn(sidecar, examined, scope)).has(container);
   if (examined instanceof Error) {
     return {
+      isReconfigured,
       differences: (limit) => differencesOf(sidecar, examined, scope, limit),
       hasContainer: (name) => sidecar.stable.outline.namesContainer(name) === 'literally',
       whyNotOwn: () => examined.message,
@@ -76,6 +87,7 @@ function conclude(sidecar: Sidecar, examination: Examination, scope: Scope): Sid
   const comparison = { ...examined, sidecar, earlyStarts, examination, scope };
   let whyNotOwn: SidecarComparison['whyNotOwn'] | undefined;
   return {
+    isReconfigured,
     differences: (limit) => differencesOf(sidecar, comparison, scope, limit),
     hasContainer: (name) => examined.rendered.containers.some(({ container }) => container.name === name),
     whyNotOwn: (container, finding) => (whyNotOwn ??= ownershipOf(comparison))(container, finding),

@@ -1,7 +1,14 @@
 // Words each way in which a Pod does not run a sidecar, and says whether the request brings it about.
 import { quote } from '@kube-usher/admission-types';
-import { beginStep, describeInjectionLabels, INJECT_KEY, type SidecarDifference } from '@kube-usher/engine';
-import { debugContainersOf, textOf } from '@kube-usher/kubernetes';
+import {
+  beginStep,
+  describeInjectionLabels,
+  INJECT_KEY,
+  metadataValueOf,
+  type MetadataKey,
+  type SidecarDifference,
+} from '@kube-usher/engine';
+import { containersOf, debugContainersOf, textOf } from '@kube-usher/kubernetes';
 import { setOf } from '../claims.ts';
 import { InjectionDenied } from '../injection-denied.ts';
 import { SIDECARS_ANNOTATION } from '../names.ts';
@@ -9,7 +16,9 @@ import type { Sidecar } from '../sidecar.ts';
 import { lacksOfAppContainers, lacksOfPod, type Lack } from './additions.ts';
 import type { Comparison } from './comparison.ts';
 import type { Scope } from './examination.ts';
+import { hindrancesOf } from './hindrances.ts';
 import type { Part } from './parts.ts';
+import { alteredMetadataOf, describeMetadata, rewrittenMetadataOf } from './read-metadata.ts';
 import { changesOf, membershipOf, type Changes } from './updates.ts';
 
 const REMEDY = "leave the sidecar's parts to the injector";
@@ -67,6 +76,12 @@ function standingOf(comparison: Comparison, changes: Changes | undefined, limit:
   };
   return [
     ...parts.flatMap(describePart),
+    ...hindrancesOf(comparison, pod).map(({ container, list, index, path, text }) => ({
+      message: `container ${quote(container)} of the sidecar ${sidecar.name} could not run, as ${text}`,
+      path: ['spec', list, index, ...path],
+      container,
+      isOld: changes?.touches(container, path[0]) === false,
+    })),
     ...earlyStarts.slice(0, limit).map(({ index, container, text }) => ({
       message: `container ${quote(container)} ${text}, ${against}; leave the order to the injector, or name another webhook's container in the Sidecar's startsAfter`,
       path: ['spec', 'initContainers', index],
@@ -76,7 +91,19 @@ function standingOf(comparison: Comparison, changes: Changes | undefined, limit:
     ...lacksOfAppContainers(rendered, pod, limit).map(describeLack),
     // A running Pod must be able to lose a label, a finalizer or a scheduling gate.
     ...(isOld ? [] : lacksOfPod(rendered, pod)).map(describeLack),
+    // One that is absent is a lack, and what an UPDATE does to one is an intrusion.
+    ...(isOld ? [] : alteredMetadataOf(comparison, scope))
+      .filter((entry) => metadataValueOf(pod.metadata, entry) !== undefined)
+      .map((entry) => metadataDifference(sidecar, entry)),
   ];
+}
+
+function metadataDifference({ name }: Sidecar, entry: MetadataKey): SidecarDifference {
+  return {
+    message: `the sidecar ${name} reads ${describeMetadata(entry)}, which is not as it renders it; leave it to the injector`,
+    path: ['metadata', entry.map, entry.key],
+    isOld: false,
+  };
 }
 
 /** What is done to the sidecar's containers that no rendering vouches for. `differs` says whether the Pod differs at all. */
@@ -107,17 +134,31 @@ function intrusionsOf(
     container: name,
     isOld: false,
   }));
-  const targeting = debugContainersOf(scope.pod.spec).flatMap(({ name, targetContainerName: target }, index) =>
-    isMember(target)
-      ? {
-          message: `container ${quote(name)} targets ${quote(target)}, and could stop or alter the sidecar ${sidecar.name}; target one of the Pod's own containers`,
-          path: ['spec', 'ephemeralContainers', index, 'targetContainerName'],
-          container: name,
-          isOld: changes?.isAdded(textOf(name)) === false,
-        }
-      : [],
-  );
-  return [...changed, ...disowned, ...targeting];
+  const rewritten = rewrittenMetadataOf(sidecar, result, scope).map((entry) => metadataDifference(sidecar, entry));
+  return [...changed, ...disowned, ...rewritten, ...debuggersOf(sidecar, isMember, scope, changes)];
+}
+
+/** The debug containers that can see the sidecar's processes. */
+function debuggersOf(
+  sidecar: Sidecar,
+  isMember: (name: unknown) => boolean,
+  { pod: { spec } }: Scope,
+  changes: Changes | undefined,
+): SidecarDifference[] {
+  const sharing = (['shareProcessNamespace', 'hostPID'] as const).find((field) => spec?.[field] === true);
+  const isShared = sharing !== undefined && containersOf(spec).some(({ name }) => isMember(name));
+  const harm = `and could stop or alter the sidecar ${sidecar.name}`;
+  return debugContainersOf(spec).flatMap(({ name, targetContainerName: target }, index) => {
+    if (!isShared && !isMember(target)) return [];
+    return {
+      message: isShared
+        ? `container ${quote(name)} sees every process, as the Pod has ${sharing}, ${harm}; debug a copy of the Pod`
+        : `container ${quote(name)} targets ${quote(target)}, ${harm}; target one of the Pod's own containers`,
+      path: ['spec', 'ephemeralContainers', index, ...(isShared ? [] : ['targetContainerName'])],
+      container: name,
+      isOld: changes?.isAdded(textOf(name)) === false,
+    };
+  });
 }
 
 function remedyForAbsence({ name }: Sidecar, { pod, injectionLabels }: Scope): string {

@@ -5,13 +5,15 @@ import { requestFor, type Container } from '@kube-usher/kubernetes';
 import { appliedVersionOf, obstacleTo, versionFor } from '../selection.ts';
 import { accessTestFor } from './access.ts';
 import type { Comparison } from './comparison.ts';
+import { alteredMetadataOf, describeMetadata, rewrittenMetadataOf } from './read-metadata.ts';
 
 export function ownershipOf(comparison: Comparison): SidecarComparison['whyNotOwn'] {
-  const { parts, earlyStarts } = comparison;
+  const { sidecar, parts, earlyStarts, scope } = comparison;
   const byName = (isVolume: boolean): TextMap<(typeof parts)[number]> =>
     new TextMap(parts.flatMap((part) => ((part.list === 'volumes') === isVolume ? [[part.name, part] as const] : [])));
   const [containers, volumes] = [byName(false), byName(true)];
   const changedVolume = parts.find(({ list, differences }) => list === 'volumes' && differences.length > 0);
+  const altered = alteredMetadataOf(comparison, scope)[0] ?? rewrittenMetadataOf(sidecar, comparison, scope)[0];
   const whyNone = whyNotInjected(comparison);
   let accessTo: ReturnType<typeof accessTestFor> | undefined;
 
@@ -23,6 +25,7 @@ export function ownershipOf(comparison: Comparison): SidecarComparison['whyNotOw
     const [difference] = part.differences;
     if (difference) return `container ${name} ${difference.text}`;
     if (changedVolume) return `volume ${changedVolume.name} ${changedVolume.differences[0]?.text ?? ''}`;
+    if (altered) return `the sidecar reads ${describeMetadata(altered)}, which is not as it renders it`;
     if (!isPrivilege) return undefined;
     const [early] = earlyStarts;
     if (early) return `container ${quote(early.container)} ${early.text}`;

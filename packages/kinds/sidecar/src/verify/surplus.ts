@@ -1,21 +1,12 @@
 import { getField, isObject, TextMap } from '@kube-usher/admission-types';
 import type { Path } from '@kube-usher/documents';
-import { compareQuantities, elementType, memberType, type FieldType } from '@kube-usher/kubernetes';
+import { compareQuantities, elementType, memberType, textOf, type FieldType } from '@kube-usher/kubernetes';
 import { mergeKey } from '@kube-usher/patch-builder';
 import { holds } from '../holds.ts';
 
-/** By type and field, the values that take rights away, or mean the same as no value. */
+/** By type and field, the values that mean the same as no value. One that takes a right away could stop the container. */
 const HARMLESS: Readonly<Record<string, Readonly<Record<string, readonly unknown[]>>>> = {
-  SecurityContext: {
-    allowPrivilegeEscalation: [false],
-    privileged: [false],
-    procMount: ['Default'],
-    readOnlyRootFilesystem: [true],
-    runAsNonRoot: [true],
-  },
-  SeccompProfile: { type: ['RuntimeDefault'] },
-  AppArmorProfile: { type: ['RuntimeDefault'] },
-  VolumeMount: { readOnly: [true] },
+  SecurityContext: { privileged: [false], procMount: ['Default'] },
   ContainerResizePolicy: { resourceName: ['cpu', 'memory'], restartPolicy: ['NotRequired'] },
 };
 
@@ -26,7 +17,7 @@ export function surplusOf(actual: unknown, allowed: unknown, type: FieldType, fi
   if (!isObject(actual)) return type === 'quantity' && compareQuantities(actual, allowed) === 0 ? undefined : [];
 
   for (const key in actual) {
-    if (isHarmless(type, key, actual[key])) continue;
+    if (isHarmless(type, key, actual[key]) || isImplied(type, key, actual[key], allowed)) continue;
     const path = surplusOf(actual[key], getField(allowed, key), memberType(type, key), key);
     if (path) return [key, ...path];
   }
@@ -36,7 +27,27 @@ export function surplusOf(actual: unknown, allowed: unknown, type: FieldType, fi
 function isHarmless(type: FieldType, key: string, value: unknown): boolean {
   if (typeof type !== 'string') return false;
   const values = getField(HARMLESS[type], key) as readonly unknown[] | undefined;
-  return values?.includes(value) === true || (type === 'Capabilities' && key === 'drop');
+  return values?.includes(value) === true;
+}
+
+/** Whether the value forbids only what `allowed` rules out already. */
+function isImplied(type: FieldType, key: string, value: unknown, allowed: unknown): boolean {
+  if (type === 'SecurityContext' && key === 'runAsNonRoot') {
+    const user = getField(allowed, 'runAsUser');
+    return value === true && typeof user === 'number' && user > 0;
+  }
+  if (type !== 'Capabilities' || key !== 'drop' || !Array.isArray(value)) return false;
+  // A runtime applies single drops last, so one can take away a capability that is added.
+  const [added, dropped] = [capabilitiesIn(getField(allowed, 'add')), capabilitiesIn(getField(allowed, 'drop'))];
+  return (
+    dropped.includes('ALL') &&
+    !added.includes('ALL') &&
+    capabilitiesIn(value).every((name) => !added.includes(name) || dropped.includes(name))
+  );
+}
+
+function capabilitiesIn(list: unknown): string[] {
+  return Array.isArray(list) ? list.map((name) => textOf(name).toUpperCase().replace(/^CAP_/, '')) : [];
 }
 
 /** Each allowed entry answers for one actual entry, so a repeat is surplus. */

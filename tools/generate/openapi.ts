@@ -1,5 +1,5 @@
 // Reads the types of every kind that can be created from the API server's OpenAPI documents.
-import type { ApiClient } from '@kube-usher/testing';
+import { eventually, type ApiClient } from '@kube-usher/testing';
 
 export interface Schema {
   readonly type?: string;
@@ -73,9 +73,14 @@ export async function servedResources(api: ApiClient): Promise<ServedResource[]>
   return served;
 }
 
-export async function schemasOf(api: ApiClient, apiVersion: string): Promise<Schemas> {
+/** The API server lists a new group in discovery before it has published the group's document, so this waits for it. */
+export function schemasOf(api: ApiClient, apiVersion: string): Promise<Schemas> {
   const path = `/openapi/v3${pathOf(apiVersion)}`;
-  return (await api.request<{ components: { schemas: Schemas } }>('GET', path)).body.components.schemas;
+  return eventually(async () => {
+    const { status, body } = await api.request<{ components: { schemas: Schemas } }>('GET', path);
+    if (status !== 200) throw new Error(`GET ${path} was answered with ${status}`);
+    return body.components.schemas;
+  });
 }
 
 export function shortName(reference: string): string {

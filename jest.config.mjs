@@ -1,5 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
+
+const isDebian12 = existsSync('/etc/debian_version') && readFileSync('/etc/debian_version', 'utf8').startsWith('12.');
+
+/** The emulated node needs the whole machine, so its suite has a run of its own: `npm run jest:node`. */
+const isNodeRun = process.env.KUBE_USHER_SUITE === 'node';
 
 /** Suites that need outside programs, by the suffix of their file names. */
 const SUITES = [
@@ -20,12 +25,20 @@ const SUITES = [
     programs: ['buildah', 'runc', 'docker-registry', 'crane', 'helm', 'etcd', 'kube-apiserver'],
     remedy: "Install Debian's buildah, runc and docker-registry, and micromamba, and run as root.",
   },
+  {
+    suffix: 'node',
+    programs: ['qemu-system-x86_64', 'buildah', 'ip', 'mke2fs', 'git', 'etcd', 'kubelet', 'kubectl', 'helm', 'vault'],
+    conditions: { root: process.getuid?.() === 0, 'Debian 12 on amd64': isDebian12 && process.arch === 'x64' },
+    remedy: 'On Debian 12, as root and with micromamba, `.ci/run` installs the programs.',
+  },
 ];
 
 const isInstalled = (program) => process.env.PATH.split(delimiter).some((folder) => existsSync(join(folder, program)));
 
-const skipped = SUITES.filter(({ suffix, programs, remedy }) => {
+const wanted = SUITES.filter(({ suffix }) => (suffix === 'node') === isNodeRun);
+const skipped = wanted.filter(({ suffix, programs, conditions = {}, remedy }) => {
   const missing = programs.filter((program) => !isInstalled(program));
+  missing.push(...Object.keys(conditions).filter((condition) => !conditions[condition]));
   if (missing.length === 0) return false;
   const cause = `the *.${suffix}.test.ts suites need ${missing.join(', ')}. ${remedy}`;
   if (process.env.CI) throw new Error(`CI skips nothing, and ${cause}`);
@@ -35,7 +48,8 @@ const skipped = SUITES.filter(({ suffix, programs, remedy }) => {
 
 export default {
   roots: ['apps', 'packages', 'templates', 'deploy', 'examples', 'tools'],
-  testMatch: ['**/*.test.ts'],
+  testMatch: isNodeRun ? ['**/*.node.test.ts'] : ['**/*.test.ts', '!**/*.node.test.ts'],
+  passWithNoTests: isNodeRun && skipped.length > 0,
   testPathIgnorePatterns: ['/node_modules/', ...skipped.map(({ suffix }) => `\\.${suffix}\\.test\\.ts$`)],
   testTimeout: 120_000,
   maxWorkers: 2,

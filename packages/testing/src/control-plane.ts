@@ -2,12 +2,17 @@ import type { ObjectMeta } from '@kube-usher/admission-types';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { createApiClient, type ApiAccess, type ApiClient } from './api-client.ts';
 import { temporaryFolder, writeCertificate } from './files.ts';
+import type { Network } from './node/network.ts';
 import { freePort, startProcess, type RunningProcess } from './process.ts';
 
 export interface ControlPlaneOptions {
   /** Also run kube-controller-manager, so that workloads yield Pods and quotas are counted. */
   readonly controllers?: boolean;
   readonly apiServerFlags?: readonly string[];
+  /** Further names and addresses for the API server's certificate. */
+  readonly hosts?: readonly string[];
+  /** A network namespace to run in, as for `startCluster`. */
+  readonly network?: Network;
 }
 
 export interface ControlPlane extends ApiClient, ApiAccess {
@@ -23,10 +28,11 @@ export interface ControlPlane extends ApiClient, ApiAccess {
   stop(): Promise<void>;
 }
 
-/** Starts etcd and kube-apiserver from PATH, on loopback. There is no kubelet, so Pods stay Pending. */
+/** Starts etcd and kube-apiserver from PATH, on loopback. Pods stay Pending: `startCluster` adds a node. */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
-  const folder = temporaryFolder();
-  const { ca, caFile, certFile, keyFile } = await writeCertificate(folder);
+  const { network, hosts } = options;
+  const folder = temporaryFolder({}, network?.folder.path);
+  const { ca, caFile, certFile, keyFile } = await writeCertificate(folder, hosts);
   const [port, etcdPort, peerPort] = await Promise.all([freePort(), freePort(), freePort()]);
   const url = `https://127.0.0.1:${port}`;
   const etcdUrl = `http://127.0.0.1:${etcdPort}`;
@@ -42,7 +48,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
 
   const processes: RunningProcess[] = [];
   const start = (command: string, args: readonly string[]): RunningProcess => {
-    const started = startProcess(command, args);
+    const started = network ? network.start(command, args) : startProcess(command, args);
     processes.push(started);
     return started;
   };
@@ -83,6 +89,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
   };
 
   try {
+    await network?.expose(port);
     start('etcd', [
       `--data-dir=${folder.path}/etcd`,
       '--unsafe-no-fsync',

@@ -10,8 +10,11 @@ export interface TemporaryFolder {
   remove(): void;
 }
 
-export function temporaryFolder(files: Readonly<Record<string, string | Uint8Array>> = {}): TemporaryFolder {
-  const path = mkdtempSync(join(tmpdir(), 'kube-usher-'));
+export function temporaryFolder(
+  files: Readonly<Record<string, string | Uint8Array>> = {},
+  parent = tmpdir(),
+): TemporaryFolder {
+  const path = mkdtempSync(join(parent, 'kube-usher-'));
   const folder: TemporaryFolder = {
     path,
     write(name, content) {

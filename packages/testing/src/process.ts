@@ -12,7 +12,7 @@ export interface RunningProcess {
   /** Resolves to its exit code, or to null when a signal ended it or it could not start. */
   readonly exited: Promise<number | null>;
   /** Waits until `check` stops throwing. Fails at once, with the output, if the process ends first. */
-  until(check: () => unknown): Promise<void>;
+  until(check: () => unknown, timeoutMs?: number): Promise<void>;
   stop(signal?: NodeJS.Signals): Promise<number | null>;
 }
 
@@ -42,8 +42,8 @@ export function startProcess(command: string, args: readonly string[], options?:
     pid: child.pid,
     output: () => output,
     exited,
-    async until(check) {
-      await eventually(() => (ended ? undefined : check()), 90_000);
+    async until(check, timeoutMs = 90_000) {
+      await eventually(() => (ended ? undefined : check()), timeoutMs);
       if (ended) throw new Error(`${command} ended before it was ready:\n${output.slice(-4000)}`);
     },
     stop(signal = 'SIGKILL') {

@@ -57,69 +57,72 @@ export function scanJson(text: string, isLimited: boolean): Span[] {
   let [keys, keysHash] = [0, SEED];
   const stack: number[] = [];
   let [hasOldObject, earlierNumbers] = [false, 0];
+  let isAtOldObject = false;
 
-  for (let at = 0; at < text.length;) {
-    let isAtOldObject = false;
-    for (let pause = Math.min(at + 65_536, text.length); at < pause; at++) {
-      const code = text.charCodeAt(at);
-      if (code === COMMA) {
-        values++;
-      } else if (code === QUOTE) {
-        const start = at + 1;
-        at = endOfString(text, start);
-        if (isKey(text, at)) {
-          if (stack.length === IN_REQUEST && !hasOldObject && isOldObject(text, start)) {
-            // The counts so far are checked at the end of this stretch, and only then start again.
-            hasOldObject = isAtOldObject = true;
-            pause = at;
-          }
-          keys++;
-          if (at - start > MAX_HASHED_LENGTH) longKeys++;
-          // A key that is a number gives each object a list of its own, so it never counts as seen before.
-          keysHash = mayBeIndex(text, start) ? mix(keysHash, at) : hashOf(text, start, at, keysHash);
-        } else if (at - start <= MAX_SHORT_LENGTH && isNew(knownStrings, hashOf(text, start, at, SEED))) {
-          shortStrings++;
-        }
-      } else if (code === OPEN_OBJECT || code === OPEN_LIST) {
-        if (stack.push(keys, keysHash) > 2 * MAX_NESTING) throw tooDeep();
-        containers++;
-        keys = 0;
-        keysHash = SEED;
-      } else if (code === CLOSE_OBJECT || code === CLOSE_LIST) {
-        if (keys >= DICTIONARY_KEYS) mapKeys += keys;
-        // Each new hidden class copies the keys before it.
-        else if (keys > 0 && isNew(knownKeyLists, keysHash)) mapKeys += keys * (2 + keys / 20);
-        keysHash = stack.pop() ?? SEED;
-        keys = stack.pop() ?? 0;
-      } else if (code === MINUS || isDigit(code)) {
-        const start = at;
-        let isPlain = code !== MINUS;
-        for (let next = text.charCodeAt(at + 1); isInNumber(next); next = text.charCodeAt(++at + 1)) {
-          isPlain &&= isDigit(next);
-        }
-        if (isPlain && at - start < 9) continue;
-        // Such a number is slower to parse, and is allocated.
-        values++;
-        // A field that changes from a small integer to another number changes its object's hidden class.
-        keysHash = mix(keysHash, MINUS);
-        if (isLong(text, start, at + 1)) largeNumbers.push([start, at + 1]);
+  // This is one loop, since V8 throws away the compiled code of a long inner loop each time that loop ends.
+  for (let at = 0, pause = 0; ; at++) {
+    if (at >= pause) {
+      const counts = {
+        values,
+        'objects and lists': containers,
+        'different short strings': shortStrings,
+        'map keys': mapKeys,
+        'numbers with 16 digits or an exponent': largeNumbers.length - earlierNumbers,
+        'keys of over 16383 characters': longKeys,
+      };
+      if (isLimited) checkCounts(counts, hasOldObject || at < text.length ? STORED_SHARE : 1);
+      if (at >= text.length) return largeNumbers;
+      if (isAtOldObject) {
+        values = containers = shortStrings = mapKeys = longKeys = 0;
+        earlierNumbers = largeNumbers.length;
+        isAtOldObject = false;
       }
+      pause = Math.min(at + 65_536, text.length);
     }
-    if (!isLimited) continue;
-    const counts = {
-      values,
-      'objects and lists': containers,
-      'different short strings': shortStrings,
-      'map keys': mapKeys,
-      'numbers with 16 digits or an exponent': largeNumbers.length - earlierNumbers,
-      'keys of over 16383 characters': longKeys,
-    };
-    checkCounts(counts, hasOldObject || at < text.length ? STORED_SHARE : 1);
-    if (!isAtOldObject) continue;
-    values = containers = shortStrings = mapKeys = longKeys = 0;
-    earlierNumbers = largeNumbers.length;
+    const code = text.charCodeAt(at);
+    if (code === COMMA) {
+      values++;
+    } else if (code === QUOTE) {
+      const start = at + 1;
+      at = endOfString(text, start);
+      if (isKey(text, at)) {
+        if (stack.length === IN_REQUEST && !hasOldObject && isOldObject(text, start)) {
+          // The counts so far are checked at the end of this stretch, and only then start again.
+          hasOldObject = isAtOldObject = true;
+          pause = at;
+        }
+        keys++;
+        if (at - start > MAX_HASHED_LENGTH) longKeys++;
+        // A key that is a number gives each object a list of its own, so it never counts as seen before.
+        keysHash = mayBeIndex(text, start) ? mix(keysHash, at) : hashOf(text, start, at, keysHash);
+      } else if (at - start <= MAX_SHORT_LENGTH && isNew(knownStrings, hashOf(text, start, at, SEED))) {
+        shortStrings++;
+      }
+    } else if (code === OPEN_OBJECT || code === OPEN_LIST) {
+      if (stack.push(keys, keysHash) > 2 * MAX_NESTING) throw tooDeep();
+      containers++;
+      keys = 0;
+      keysHash = SEED;
+    } else if (code === CLOSE_OBJECT || code === CLOSE_LIST) {
+      if (keys >= DICTIONARY_KEYS) mapKeys += keys;
+      // Each new hidden class copies the keys before it.
+      else if (keys > 0 && isNew(knownKeyLists, keysHash)) mapKeys += keys * (2 + keys / 20);
+      keysHash = stack.pop() ?? SEED;
+      keys = stack.pop() ?? 0;
+    } else if (code === MINUS || isDigit(code)) {
+      const start = at;
+      let isPlain = code !== MINUS;
+      for (let next = text.charCodeAt(at + 1); isInNumber(next); next = text.charCodeAt(++at + 1)) {
+        isPlain &&= isDigit(next);
+      }
+      if (isPlain && at - start < 9) continue;
+      // Such a number is slower to parse, and is allocated.
+      values++;
+      // A field that changes from a small integer to another number changes its object's hidden class.
+      keysHash = mix(keysHash, MINUS);
+      if (isLong(text, start, at + 1)) largeNumbers.push([start, at + 1]);
+    }
   }
-  return largeNumbers;
 }
 
 export function tooDeep(): ReviewTooLargeError {

@@ -96,3 +96,6 @@ export interface MutatorFamily {
 export function isDenied(result: Mutated | Denied): result is Denied {
   return 'verdict' in result;
 }
+
+/** The check under which a failure to match is reported. */
+export const MATCH_CHECK = 'match';

@@ -1,6 +1,5 @@
 import { errorAt, suggest, type Resource } from '@kube-usher/documents';
-import type { Check, Step, Validator } from '../step.ts';
-import { MATCH_CHECK } from '../validating/judge.ts';
+import { MATCH_CHECK, type Check, type Step, type Validator } from '../step.ts';
 import type { ExceptionSpec } from './schema.ts';
 
 /** The checks that the exception names, by their own names. Undefined for all. */

@@ -7,12 +7,9 @@ import { withReopened } from '../exceptions/excuse.ts';
 import { NO_FINDINGS, type Finding } from '../finding.ts';
 import { explainMatch, type Mismatch } from '../matching.ts';
 import type { StepContext } from '../step-context.ts';
-import type { Validator } from '../step.ts';
+import { MATCH_CHECK, type Validator } from '../step.ts';
 import { mismatchInAnyVersion, versionMessage } from '../versions.ts';
 import { isUpdate, type Subject, type UpdateSubject } from './subject.ts';
-
-/** The check under which a failure to match is reported. */
-export const MATCH_CHECK = 'match';
 
 type ExceptionsOf = (validator: Validator) => readonly Exception[];
 

@@ -81,6 +81,15 @@ describe('a Module that never answers', () => {
   ])('is not said to have failed: %j', async (spec, expected) => {
     expect(await warningsOf([needsTeam, hanging(spec)], { files })).toEqual(expected);
   });
+
+  test('is not waited for as a shadow, when a sidecar is compared with what the defaulter makes of it', async () => {
+    const documents = [
+      document('Sidecar', 's', { default: true, template: 'spec: {containers: [{name: s, image: "reg.test/s:1"}]}' }),
+      document('Defaults', 'd', { set: { allContainers: { env: [{ name: 'TZ', value: 'UTC' }] } } }),
+      document('Policy', 'p', { requiredSidecars: ['s'] }),
+    ];
+    expect(await warningsOf([...documents, hanging({ mutating: true, mode: 'Shadow' })], { files })).toEqual([]);
+  });
 });
 
 test('a policy for both workloads and Pods warns once', async () => {

@@ -7,16 +7,16 @@ export function checksNamed(
   { spec, source }: Resource<ExceptionSpec>,
   targets: readonly Step[],
 ): Set<string> | undefined {
-  if (spec.checks?.some((name) => targets.some((step) => isWholeOf(step, name)))) return undefined;
+  const isWhole = (name: string): boolean => targets.some((step) => isWholeOf(step, name));
   const checks = checksOf(targets);
   const named = spec.checks?.flatMap((name, index) => {
     const meant = checks.filter((check) => check.name === name || check.aliases?.includes(name));
-    if (meant.length > 0) return meant.map((check) => check.name);
+    if (meant.length > 0 || isWhole(name)) return meant.map((check) => check.name);
     const known = new Set(checks.flatMap((check) => [check.name, ...(check.aliases ?? [])]));
     const hint = known.size > 1 ? suggest(name, [...known]) : 'remove checks, to excuse it whole';
     throw errorAt(source, ['spec', 'checks', index], `${spec.policy} has no such check; ${hint}`);
   });
-  return named && new Set(named);
+  return named && !spec.checks?.some(isWhole) ? new Set(named) : undefined;
 }
 
 /** A validator that has no checks, such as a Module, reports its findings under the name of its kind. */

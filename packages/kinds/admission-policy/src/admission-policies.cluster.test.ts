@@ -44,7 +44,8 @@ test.each(scenarios.map((scenario, index) => ({ ...scenario, index })))('$title'
 });
 
 test('the documents mean the same as the API server gives them back', async () => {
-  const kinds = 'validatingadmissionpolicies,validatingadmissionpolicybindings,configmaps,secrets,limits.example.com,crds';
+  const kinds =
+    'validatingadmissionpolicies,validatingadmissionpolicybindings,configmaps,secrets,limits.example.com,crds';
   const policies = compile(
     JSON.parse(await cluster.kubectl(['get', kinds, '-A', '--show-managed-fields', '-o', 'json'])),
   );

@@ -52,6 +52,8 @@ test('each module explains whether it applied, and what it set', async () => {
 });
 
 test('the problems of all the modules are listed at once', async () => {
-  const loading = load([documentOf('a', { file: 'a.wasm' }), documentOf('b', { file: 'b.mjs' })], { 'b.mjs': 'export {};' });
+  const loading = load([documentOf('a', { file: 'a.wasm' }), documentOf('b', { file: 'b.mjs' })], {
+    'b.mjs': 'export {};',
+  });
   await expect(loading).rejects.toThrow(/a\.wasm[^]*Module\/b: it has no handler/);
 });

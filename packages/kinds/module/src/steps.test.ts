@@ -111,6 +111,7 @@ describe('an Exception', () => {
   test('can name the check that the findings of a Module show', async () => {
     const [{ check }] = (await (await one({}))(pod)).violations;
     expect((await (await one({}, exception({ checks: [check] })))(pod)).violations).toEqual([]);
+    await expect(one({}, exception({ checks: [check, 'x'] }))).rejects.toThrow('m has no such check');
   });
 
   test.each([false, true])('cannot name checks or containers of a Module (mutating: %s)', async (mutating) => {

@@ -86,6 +86,8 @@ function runDefaulter(pod: Pod, digestOf: DigestLookup, scope: ReplayScope): Awa
   const { subject, context, defaulter } = scope;
   const outcome = defaulter.review(requestFor(pod, { userInfo: subject.request.userInfo, dryRun: true }), {
     namespace: subject.namespace,
+    // A shadow changes nothing, so there is no cause to wait for one.
+    runs: (_rules, isAdvisory) => !isAdvisory,
     lookups: { digestOf, limitRangesOf: context.lookups.limitRangesOf },
     get signal() {
       return context.signal;

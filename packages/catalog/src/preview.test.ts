@@ -88,7 +88,8 @@ describe('a Module that never answers', () => {
       document('Defaults', 'd', { set: { allContainers: { env: [{ name: 'TZ', value: 'UTC' }] } } }),
       document('Policy', 'p', { requiredSidecars: ['s'] }),
     ];
-    expect(await warningsOf([...documents, hanging({ mutating: true, mode: 'Shadow' })], { files })).toEqual([]);
+    const { warnings } = await load([...documents, hanging({ mutating: true, mode: 'Shadow' })], { files });
+    expect(await warnings(deployment, {}, { 'sidecar-injection': 'enabled' })).toEqual([]);
   });
 });
 

@@ -1,6 +1,5 @@
 // The guest's operating system: Debian 12's packages, unpacked and never installed. It has no initramfs and no systemd.
-import { existsSync, globSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { renameSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { cachedFolder } from '../cache.ts';
@@ -26,7 +25,8 @@ export async function guestRoot(): Promise<string> {
     mkdirSync(downloads);
     await run('apt-get', ['--quiet', '--option=Acquire::Retries=3', 'download', ...packages], downloads);
     for (const file of readdirSync(downloads)) await run('dpkg-deb', ['--extract', join(downloads, file), root]);
-    for (const kernel of globSync('boot/vmlinuz-*', { cwd: root })) renameSync(join(root, kernel), `${root}/vmlinuz`);
+    const kernels = readdirSync(`${root}/boot`).filter((name) => name.startsWith('vmlinuz-'));
+    for (const kernel of kernels) renameSync(`${root}/boot/${kernel}`, `${root}/vmlinuz`);
     for (const unused of ['downloads', 'boot', 'usr/share']) rmSync(join(root, unused), { recursive: true });
 
     // What follows is what the packages' own installation scripts would do.
